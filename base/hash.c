@@ -1,0 +1,55 @@
+#include "base/hash.h"
+
+#include <errno.h>
+#include <string.h>
+#include <xxhash.h>
+
+static const char digits[] = "0123456789abcdef";
+
+uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
+{
+	return XXH3_64bits_withSeed(data, size, seed);
+}
+
+uint64_t hash_text(const char *text, uint64_t seed)
+{
+	return hash_bytes(text, strlen(text) + 1, seed);
+}
+
+struct hash128 hash_wide(const void *data, size_t size, uint64_t seed)
+{
+	XXH128_canonical_t canonical;
+	struct hash128 hash;
+
+	XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(data, size, seed));
+	memcpy(hash.bytes, canonical.digest, sizeof(hash.bytes));
+	return hash;
+}
+
+char *hex_format(const void *data, size_t size, char *out)
+{
+	const uint8_t *bytes = data;
+
+	for (size_t i = 0; i < size; i++) {
+		out[2 * i] = digits[bytes[i] >> 4];
+		out[2 * i + 1] = digits[bytes[i] & 15];
+	}
+	out[2 * size] = 0;
+	return out;
+}
+
+static unsigned digit_value(char digit)
+{
+	return digit <= '9' ? (unsigned)(digit - '0') : (unsigned)((digit | 0x20) - 'a' + 10);
+}
+
+int hex_parse(const char *text, void *out, size_t size)
+{
+	uint8_t *bytes = out;
+
+	if (strspn(text, "0123456789abcdefABCDEF") != 2 * size || text[2 * size])
+		return -EINVAL;
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (uint8_t)(digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]));
+	return 0;
+}

@@ -1,0 +1,22 @@
+/* Content hashes (XXH3). Stored ids are made of these, so their values may never change. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct hash128 {
+	uint8_t bytes[16];
+};
+
+#define HASH64_TEXT_SIZE 17
+#define HASH128_TEXT_SIZE 33
+
+uint64_t hash_bytes(const void *data, size_t size, uint64_t seed);
+/* Chain calls through seed to hash several fields: ("ab", "c") differs from ("a", "bc"). */
+uint64_t hash_text(const char *text, uint64_t seed);
+struct hash128 hash_wide(const void *data, size_t size, uint64_t seed);
+
+/* Writes 2 * size lower-case digits and a NUL; returns out. */
+char *hex_format(const void *data, size_t size, char *out);
+/* -EINVAL unless text is exactly 2 * size digits. */
+int hex_parse(const char *text, void *out, size_t size);

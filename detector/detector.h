@@ -1,0 +1,19 @@
+/* One pass of the detector: from new samples to findings, suspects and tuples in the store. */
+#pragma once
+
+#include "base/settings.h"
+#include "store/store.h"
+
+struct detector_options {
+	double min_delta;     /* the smallest change of share worth a finding */
+	int64_t warm_up_s;    /* ignored after each deploy */
+	int64_t hold_s;	      /* how long a release's change must last */
+	int64_t shift_hold_s; /* how long a change must last that no release explains */
+};
+
+/* Fills a struct detector_options. */
+extern const struct setting detector_settings[];
+
+/* Takes the end of each service's newest data as now. Logs the findings that are new or resolved.
+ */
+int detector_pass(struct store *store, const struct detector_options *options, struct error *error);

@@ -1,0 +1,29 @@
+/* Every limit on what comes from outside, with its reason. docs/limits.md repeats them for users.
+ */
+#pragma once
+
+/* A window of 128 busy cores is about 2 MB compressed and 20 MB expanded. */
+#define LIMIT_WINDOW_BYTES (32u << 20)
+#define LIMIT_WINDOW_EXPANDED_BYTES (256u << 20)
+/* Imported files are text, which is ten times as wordy as a window. */
+#define LIMIT_PROFILE_FILE_BYTES (2047u << 20)
+/* 128 KiB of stack holds 8,192 of the smallest frames; inlining multiplies them. */
+#define LIMIT_STACK_FRAMES 16384u
+/* All the frames of one profile's distinct stacks: 256 MB of memory. */
+#define LIMIT_PROFILE_FRAMES (64u << 20)
+/* Template-heavy C++ names reach a few kilobytes before they are normalised. */
+#define LIMIT_NAME_BYTES 16384u
+/* A service, release or host name. DNS allows 253. */
+#define LIMIT_LABEL_BYTES 255u
+/* A year on 1,000 cores. Hundreds of these can be added without overflowing 64 bits. */
+#define LIMIT_PROFILE_CPU_NS (UINT64_C(1) << 55)
+/* A window is one observation; a longer one says nothing about any release. */
+#define LIMIT_WINDOW_SECONDS (7 * 86400)
+/* The largest browsers and databases are about 2 GB with their debug information. */
+#define LIMIT_BINARY_BYTES (UINT64_C(4) << 30)
+/* Generated amalgamations, such as SQLite's at 9 MB, are the largest files that hold functions. */
+#define LIMIT_SOURCE_FILE_BYTES (32u << 20)
+/* A manifest or a time series: several million rows. */
+#define LIMIT_TABLE_BYTES (512u << 20)
+/* Hosts of one service whose sums are also kept apart; more add little to a paired comparison. */
+#define LIMIT_PANEL_HOSTS 64u

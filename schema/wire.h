@@ -1,0 +1,48 @@
+/*
+ * What an agent and a collector say to each other.
+ *
+ * A window is a pprof profile (schema/pprof.proto) compressed with zstd. It stays readable by any
+ * pprof tool: what is ours travels in comments of the form KEY=VALUE, in sample labels, and in
+ * fields numbered from 1000. Readers ignore keys and fields that they do not know; a change that
+ * an older collector would misread raises WIRE_VERSION.
+ *
+ *   POST /api/v1/windows       a window. 200 once it is durable, also for a resend. 429 and 5xx
+ *                              mean "send it again"; 401 and 403 wait for new credentials; any
+ *                              other 4xx means that this window will never be accepted.
+ *   HEAD /api/v1/binaries/ID   200 if the collector needs nothing more for this build id, 404 if
+ *                              it wants the file.
+ *   PUT  /api/v1/binaries/ID   an ELF file compressed with zstd: the binary or its debug file.
+ *
+ * Errors have the body {"error": "the cause"}.
+ */
+#pragma once
+
+#define WIRE_VERSION 1
+
+#define WIRE_PATH_WINDOWS "/api/v1/windows"
+#define WIRE_PATH_BINARIES "/api/v1/binaries/"
+
+#define WIRE_COMMENT_VERSION "stackshift.version"
+#define WIRE_COMMENT_WINDOW "stackshift.window" /* 32 hexadecimal digits */
+#define WIRE_COMMENT_HOST "stackshift.host"
+#define WIRE_COMMENT_COUNTER "stackshift.count." /* followed by the counter's name */
+
+#define WIRE_LABEL_SERVICE "service"
+#define WIRE_LABEL_RELEASE "release"
+#define WIRE_LABEL_SOURCE "identity_source"
+#define WIRE_LABEL_BUILD_ID "build_id"
+#define WIRE_LABEL_COMMIT "commit"
+
+/* The identity sources that outrank a build id registered with `release add --binary`. */
+#define WIRE_SOURCE_FLAG "flag"
+#define WIRE_SOURCE_RULE "rule"
+
+/* Counters of samples. An agent may send others; these three are stored. */
+#define WIRE_COUNTER_LOST "lost"
+#define WIRE_COUNTER_TRUNCATED "truncated"
+#define WIRE_COUNTER_UNNAMED "unnamed"
+
+/* Frames that stand for missing knowledge. The first two take the place of a stack's root. */
+#define FRAME_TRUNCATED "[truncated]"	/* deeper than the copied part of the stack */
+#define FRAME_INCOMPLETE "[incomplete]" /* unwinding stopped early */
+#define FRAME_UNKNOWN "[unknown]"	/* an address in no known file */

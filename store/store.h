@@ -1,0 +1,42 @@
+/*
+ * Where everything is kept, behind one interface. It deals in batches and ranges, and is split by
+ * subject: this file, samples.h, catalog.h and records.h.
+ *
+ * A handle belongs to one thread at a time. Any number of handles and processes may have the same
+ * store open. A write is atomic, and durable when it returns.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/mem.h"
+
+struct store;
+
+/* The two time steps, which are fixed when a store is created. */
+struct store_layout {
+	int64_t step_s;	 /* of the function series; 60 */
+	int64_t grain_s; /* of what the detector compares; a multiple of the step; 900 */
+};
+
+struct store_options {
+	const char *location; /* the data folder */
+	bool create;	      /* otherwise a missing store is -ENOENT */
+	/* For a new store. Zero is the default; a value that an existing store lacks is an error.
+	 */
+	struct store_layout layout;
+};
+
+int store_open(const struct store_options *options, struct store **out, struct error *error);
+void store_close(struct store *store);
+DEFINE_AUTO(store, struct store, store_close)
+
+struct store_layout store_layout(const struct store *store);
+/* A local folder for what can be made again, such as mirrors of repositories. */
+const char *store_cache_dir(const struct store *store);
+
+/* Waits until no other handle analyses this service, and keeps it so until store_unclaim. */
+int store_claim(struct store *store, const char *service, struct error *error);
+void store_unclaim(struct store *store, const char *service);

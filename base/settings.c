@@ -90,29 +90,31 @@ static int assign(const struct slot *slot, const char *dashes, const char *text,
 	return err ? error_wrap(error, err, "%s%s", dashes, slot->setting->name) : 0;
 }
 
-/* Finds the slot of --name, --no-name or -n. *value is set if the word itself holds one. */
-static int find_flag(struct parser *parser, const char *word, struct slot **out, const char **value)
+/* The slot of --name, --no-name or -n, or NULL. *value is set if the word itself holds one. */
+static struct slot *find_flag(const struct parser *parser, const char *word, const char **value)
 {
 	if (word[1] != '-') {
-		LIST_EACH(slot, &parser->slots) {
-			if (slot->setting->letter != word[1])
-				continue;
-			*out = slot;
-			*value = word[2] ? word + 2 : NULL;
-			return 0;
-		}
-		return error_set(parser->error, -EINVAL, "unknown option %.60s; see --help", word);
+		*value = word[2] ? word + 2 : NULL;
+		LIST_EACH(slot, &parser->slots)
+			if (slot->setting->letter == word[1])
+				return slot;
+		error_format(parser->error, "unknown option %.60s; see --help", word);
+		return NULL;
 	}
 
 	const char *equals = strchrnul(word, '=');
 	AUTO_FREE char *name = xstrndup(word + 2, (size_t)(equals - word - 2));
+	struct slot *slot = find_slot(parser, name);
+
 	*value = *equals ? equals + 1 : NULL;
-	*out = find_slot(parser, name);
-	if (*out)
-		return 0;
-	*out = text_starts_with(name, "no-") && !*value ? find_slot(parser, name + 3) : NULL;
+	if (slot)
+		return slot;
+	slot = text_starts_with(name, "no-") && !*value ? find_slot(parser, name + 3) : NULL;
 	*value = "no";
-	return *out && (*out)->setting->parse == parse_flag ? 0 : unknown_name(parser, "--", name);
+	if (slot && slot->setting->parse == parse_flag)
+		return slot;
+	unknown_name(parser, "--", name);
+	return NULL;
 }
 
 static int read_flags(struct parser *parser, int argc, char **argv)
@@ -120,9 +122,6 @@ static int read_flags(struct parser *parser, int argc, char **argv)
 	bool flags_ended = false;
 
 	for (int i = 1; i < argc; i++) {
-		struct slot *slot;
-		const char *value;
-
 		if (flags_ended || argv[i][0] != '-' || !argv[i][1]) {
 			*LIST_ADD(&parser->line->arguments) = argv[i];
 			continue;
@@ -131,15 +130,16 @@ static int read_flags(struct parser *parser, int argc, char **argv)
 		if (flags_ended)
 			continue;
 
-		int err = find_flag(parser, argv[i], &slot, &value);
-		if (err)
-			return err;
+		const char *value;
+		struct slot *slot = find_flag(parser, argv[i], &value);
+		if (!slot)
+			return -EINVAL;
 		if (!value && slot->setting->parse == parse_flag)
 			value = "yes";
 		if (!value && (i + 1 == argc || text_starts_with(argv[i + 1], "--")))
 			return error_set(parser->error, -EINVAL, "%s needs a value", argv[i]);
 		slot->from_flag = true;
-		err = assign(slot, "--", value ? value : argv[++i], parser->error);
+		int err = assign(slot, "--", value ? value : argv[++i], parser->error);
 		if (err)
 			return err;
 	}

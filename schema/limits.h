@@ -17,6 +17,8 @@
 #define LIMIT_LABEL_BYTES 255u
 /* A year on 1,000 cores. Hundreds of these can be added without overflowing 64 bits. */
 #define LIMIT_PROFILE_CPU_NS (UINT64_C(1) << 55)
+/* An agent reports about a dozen. */
+#define LIMIT_PROFILE_COUNTERS 256u
 /* A window is one observation; a longer one says nothing about any release. */
 #define LIMIT_WINDOW_SECONDS (7 * 86400)
 /* The largest browsers and databases are about 2 GB with their debug information. */

@@ -6,13 +6,15 @@
 
 /* The totals of one release of one service during one step. */
 struct cell {
-	const char *service, *release;
+	const char *service;
+	const char *release;   /* "" for samples that named none */
 	const char *host;      /* NULL unless the resolution is SUMS_BY_HOST */
 	int64_t start, end;    /* of its earliest and its latest window; start decides the step */
 	uint64_t host_seconds; /* the windows' durations, added up over the hosts */
 	uint64_t cpu_ns, samples;
 	uint64_t truncated_ns; /* in stacks that lack their root */
 	uint64_t unnamed_ns;   /* in stacks with a frame that has no name */
+	int64_t longest_s;     /* the duration of its longest window */
 };
 
 enum sums_resolution {

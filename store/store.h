@@ -1,6 +1,6 @@
 /*
  * Where everything is kept, behind one interface. It deals in batches and ranges, and is split by
- * subject: this file, samples.h, catalog.h and records.h.
+ * subject: this file, windows.h, samples.h, catalog.h, symbols.h and records.h.
  *
  * A handle belongs to one thread at a time. Any number of handles and processes may have the same
  * store open. A write is atomic, and durable when it returns.
@@ -24,8 +24,7 @@ struct store_layout {
 struct store_options {
 	const char *location; /* the data folder */
 	bool create;	      /* otherwise a missing store is -ENOENT */
-	/* For a new store. Zero is the default; a value that an existing store lacks is an error.
-	 */
+	/* For a new store; zero is the default. An existing store must agree with the others. */
 	struct store_layout layout;
 };
 

@@ -1,0 +1,44 @@
+/* The way in for samples. collector/ingest.h makes these from profiles. */
+#pragma once
+
+#include "base/buf.h"
+#include "store/catalog.h"
+
+/* The part of a window that belongs to one release of one service. */
+struct slice {
+	const char *service, *release;
+	const char *source; /* what answered for the service and release; may be "" */
+	const char *commit; /* recorded if the release has none; may be "" */
+	uint64_t cpu_ns;    /* of the whole tree */
+	uint64_t samples, truncated_ns, unnamed_ns; /* as in struct cell */
+	struct buf tree;			    /* from calltree_encode */
+};
+
+struct window {
+	struct hash128 id;
+	const char *host;
+	int64_t start, end;
+	struct sample_losses losses;
+	LIST(struct slice) slices;
+	bool is_duplicate; /* set by store_append */
+};
+
+/*
+ * Adds the windows and the functions that they mention, all or none. A window whose id and start
+ * are known already, also from this same call, is marked and left out.
+ */
+int store_append(struct store *store, struct window *windows, size_t count,
+		 const struct function_list *functions, struct error *error);
+
+struct compaction {
+	int64_t now;		   /* a period that ended well before this gets its final form */
+	int64_t step_stacks_since; /* older stacks are kept only by the grain */
+	size_t step_tree_nodes, grain_tree_nodes; /* bounds on one stored call tree */
+	const _Atomic bool *stop;		  /* may be NULL; ends the work early */
+};
+
+/*
+ * Brings what was appended before the call into the form that is small and quick to read, in many
+ * short transactions. No sum changes. Safe beside readers, writers and another compaction.
+ */
+int store_compact(struct store *store, const struct compaction *compaction, struct error *error);

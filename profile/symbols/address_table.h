@@ -1,0 +1,77 @@
+/*
+ * What is kept of a binary: for each address, the chain of source functions that is running there.
+ * A table never changes once it is made, so any number of threads may read it.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Rust's iterators are inlined about a hundred deep. What lies deeper counts as its caller. */
+#define TABLE_MAX_DEPTH 250
+
+/* The best kind of names that the table has. These values are stored. */
+enum table_level { TABLE_EMPTY, TABLE_EXPORTS, TABLE_SYMBOLS, TABLE_SOURCE };
+
+/* Executable bytes of the binary and the address that they were linked for. */
+struct table_segment {
+	uint64_t offset, size, address;
+};
+
+/* Texts are offsets in `strings`. */
+struct table_function {
+	uint32_t name, variant, file, line;
+};
+
+/* A function, inlined into its parent if it has one. Scopes count from 1; parents come first. */
+struct table_scope {
+	uint32_t function;
+	uint32_t parent : 31;
+	uint32_t is_part : 1; /* see struct name */
+};
+
+/* Lasts until the next range starts. Scope 0 is a gap, which the last range always is. */
+struct table_range {
+	uint64_t start;
+	uint32_t scope;
+} __attribute__((packed, aligned(4)));
+
+struct address_table {
+	atomic_uint references;
+	enum table_level level;
+	bool has_binary; /* otherwise only a debug file was seen, and the segments are inferred */
+	LIST(struct table_segment) segments;
+	LIST(struct table_function) functions;
+	LIST(struct table_scope) scopes;
+	LIST(struct table_range) ranges;
+	struct buf strings;
+};
+
+/* Has no names, and one reference. */
+struct address_table *address_table_new(void);
+struct address_table *address_table_retain(struct address_table *table);
+void address_table_release(struct address_table *table);
+DEFINE_AUTO(address_table, struct address_table, address_table_release)
+
+/* The number of the innermost scope at an offset in the binary's file, or 0. */
+uint32_t address_table_find(const struct address_table *table, uint64_t offset);
+size_t address_table_memory(const struct address_table *table);
+
+void address_table_encode(const struct address_table *table, struct buf *out);
+/* Trusts nothing. -EBADMSG if damaged, -EPROTONOSUPPORT if written by a later version. */
+int address_table_decode(const void *data, size_t size, struct address_table **out,
+			 struct error *error);
+
+static inline const struct table_scope *address_table_scope(const struct address_table *table,
+							    uint32_t number)
+{
+	return &table->scopes.items[number - 1];
+}
+
+static inline const char *address_table_text(const struct address_table *table, uint32_t offset)
+{
+	return (const char *)table->strings.data + offset;
+}

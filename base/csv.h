@@ -29,7 +29,8 @@ struct csv_options {
 	const struct csv_column *columns;
 	/*
 	 * Columns that no header names are taken from the left, in the order of `columns`, and the
-	 * header may be missing: the first row that holds a number or a time is then data.
+	 * header may be missing: the first row that starts with a number or a time is then data.
+	 * More columns than are wanted would leave a guess, which is an error.
 	 */
 	bool by_position;
 };
@@ -59,3 +60,5 @@ int csv_number(struct csv *csv, size_t row, size_t column, double *out, struct e
 /* As timestamp_parse, with the column's dates settling day or month first. Empty is -ENODATA. */
 int csv_time(struct csv *csv, size_t row, size_t column, int64_t now, int64_t *out,
 	     struct error *error);
+/* Puts the cell's line and column in front of the error, for the caller's own checks. */
+void csv_locate(const struct csv *csv, size_t row, size_t column, struct error *error);

@@ -17,8 +17,11 @@
 void folded_write(const struct profile *profile, struct buf *out);
 
 /*
- * text is UTF-8 with \n line ends, and is cut up in place. Each count stands for period_ns. Names
- * are kept as written, less the marks of flame graph tools (_[k], _[i], _[j], _[w]), which become
- * flags. Returns -EBADMSG naming the line, or -EFBIG past a limit.
+ * text is UTF-8 with \n line ends, and is cut up in place. A count is unit_ns of CPU time, and a
+ * sample is period_ns; the two are equal unless the counts are times. Names are kept as written,
+ * less the marks of flame graph tools (_[k], _[i], module`), which fill the frame's
+ * other fields. Returns -ENOMSG if text is something else altogether, -EBADMSG naming the line, or
+ * an error of profile/stack_builder.h.
  */
-int folded_read(char *text, int64_t period_ns, struct profile **out, struct error *error);
+int folded_read(char *text, int64_t unit_ns, int64_t period_ns, struct profile **out,
+		struct error *error);

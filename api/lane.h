@@ -1,0 +1,22 @@
+/* A queue of requests and the threads that handle them, each with its own handle on the store. */
+#pragma once
+
+#include "api/routes.h"
+
+struct lane;
+
+struct lane_options {
+	enum lane_kind kind;
+	const struct store_options *store;
+	struct binaries *binaries;
+	/* Called on the lane's thread once the request has its reply. */
+	void (*answered)(struct request *request);
+};
+
+int lane_start(const struct lane_options *options, struct lane **out, struct error *error);
+void lane_submit(struct lane *lane, struct request *request);
+/* Answers everything that was submitted, and frees the lane. */
+void lane_stop(struct lane *lane);
+
+/* Runs the request's handler on this thread; the request then has a reply. */
+void lane_handle(struct request *request, struct worker *worker);

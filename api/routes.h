@@ -1,0 +1,38 @@
+/* What the collector answers. To add a route, write its handler and give it a row in routes.c. */
+#pragma once
+
+#include "api/request.h"
+#include "collector/binaries.h"
+#include "collector/ingest.h"
+
+/* Each lane has its own threads, so that slow work in one never holds up another. */
+enum lane_kind {
+	LANE_QUERIES,
+	LANE_WINDOWS, /* a handler calls ingest_add; its reply waits for the commit */
+	LANE_BINARIES,
+	LANE_NONE, /* answered by the network thread, without a worker; it must not wait */
+};
+
+enum body_kind { BODY_NONE, BODY_IN_MEMORY, BODY_ON_DISK };
+
+/* What the thread that runs a handler has for itself. */
+struct worker {
+	struct store *store;
+	struct ingest *ingest;	   /* in LANE_WINDOWS only */
+	struct binaries *binaries; /* shared by all */
+};
+
+/* Leaves a reply in the request, or returns an error for request_fail. */
+typedef int route_handler(struct request *request, struct worker *worker, struct error *error);
+
+struct route {
+	const char *method; /* a GET route answers HEAD too */
+	const char *path;   /* after a final '/' comes one more part, request->rest */
+	route_handler *handle;
+	enum lane_kind lane;
+	enum body_kind body;
+	uint64_t max_body_bytes;
+};
+
+/* NULL if there is none; `allowed` then holds the methods that this path does have, if any. */
+const struct route *route_find(const char *method, const char *path, struct buf *allowed);

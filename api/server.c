@@ -1,0 +1,114 @@
+#include "api/server.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "api/exchange.h"
+#include "api/limits.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+/* An agent keeps its connection from one window to the next. */
+#define IDLE_TIMEOUT_S 150u
+/* Kept from connections for the store, uploads and repositories. */
+#define SPARE_DESCRIPTORS 256u
+/* How long replies that are ready may take to leave when the server stops. */
+#define FAREWELL_NS (2 * NS_PER_S)
+
+struct server {
+	struct exchange_hub hub;
+	struct MHD_Daemon *daemon;
+};
+
+/* The usual soft limit of 1,024 descriptors would turn away most of a fleet. */
+static unsigned connection_limit(void)
+{
+	const rlim_t wanted = LIMIT_CONNECTIONS + SPARE_DESCRIPTORS;
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, wanted));
+	setrlimit(RLIMIT_NOFILE, &limit);
+	if (limit.rlim_cur >= wanted)
+		return LIMIT_CONNECTIONS;
+
+	unsigned count = (unsigned)(limit.rlim_cur - MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 2));
+	log_info("the limit on open files leaves room for %u connections", count);
+	return count;
+}
+
+static int start_lanes(struct exchange_hub *hub, const struct server_options *options,
+		       struct error *error)
+{
+	int err = store_open(options->store, &hub->store, error);
+
+	for (enum lane_kind kind = 0; !err && kind < LANE_NONE; kind++)
+		err = lane_start(&(struct lane_options){ kind, options->store, options->binaries,
+							 exchange_resume },
+				 &hub->lanes[kind], error);
+	return err;
+}
+
+static struct MHD_Daemon *start_daemon(struct exchange_hub *hub, int listen_fd)
+{
+	unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
+	struct MHD_OptionItem options[] = {
+		{ MHD_OPTION_LISTEN_SOCKET, listen_fd },
+		{ MHD_OPTION_CONNECTION_LIMIT, connection_limit() },
+		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S },
+		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)exchange_end, hub },
+		{ MHD_OPTION_END },
+	};
+
+	if (hub->access->listen.any.sa_family == AF_INET6)
+		flags |= MHD_USE_IPv6;
+	return MHD_start_daemon(flags, 0, NULL, NULL, exchange_advance, hub, MHD_OPTION_ARRAY,
+				options, MHD_OPTION_END);
+}
+
+int server_start(const struct server_options *options, int listen_fd, struct server **out,
+		 struct error *error)
+{
+	struct server *server = xmalloc(sizeof(*server));
+
+	*server = (struct server){ .hub = { options->access, .lock = PTHREAD_MUTEX_INITIALIZER,
+					    .drained = PTHREAD_COND_INITIALIZER } };
+
+	int err = start_lanes(&server->hub, options, error);
+	if (err)
+		close(listen_fd);
+	else
+		server->daemon = start_daemon(&server->hub, listen_fd);
+	if (!err && !server->daemon)
+		err = error_from_errno(error, "cannot start the HTTP server");
+	if (err)
+		server_stop(server);
+	else
+		*out = server;
+	return err;
+}
+
+void server_stop(struct server *server)
+{
+	struct exchange_hub *hub = &server->hub;
+
+	pthread_mutex_lock(&hub->lock);
+	hub->stopping = true;
+	pthread_mutex_unlock(&hub->lock);
+	/* This resumes every suspended connection, as libmicrohttpd needs before it stops. */
+	for (enum lane_kind kind = 0; kind < LANE_NONE; kind++)
+		if (hub->lanes[kind])
+			lane_stop(hub->lanes[kind]);
+
+	int64_t deadline_ns = clock_monotonic_ns() + FAREWELL_NS;
+	pthread_mutex_lock(&hub->lock);
+	while (hub->submitted && thread_wait(&hub->drained, &hub->lock, deadline_ns))
+		continue;
+	pthread_mutex_unlock(&hub->lock);
+
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
+	if (hub->store)
+		store_close(hub->store);
+	free(server);
+}

@@ -1,0 +1,19 @@
+/* A task that runs again and again on a thread of its own. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct periodic;
+
+/* stop turns true when the task should end early. */
+typedef void periodic_task(void *context, const _Atomic bool *stop);
+
+/*
+ * Runs task now, and then every interval_s from one start to the next. Runs never overlap: one
+ * that overruns is followed by the next at once. name shows in `top -H`, up to 15 characters.
+ */
+struct periodic *periodic_start(const char *name, double interval_s, periodic_task *task,
+				void *context);
+/* Waits for a run in progress, and frees periodic. */
+void periodic_stop(struct periodic *periodic);

@@ -22,6 +22,7 @@ struct function_version {
 	uint32_t first_line, last_line;
 	const struct call_site *calls;
 	size_t call_count;
+	uint64_t hash; /* of its tokens but for its own name; good within one process */
 };
 
 struct function_change {

@@ -19,7 +19,10 @@ int repo_open(const char *location, const char *cache_dir, struct repo **out, st
 void repo_free(struct repo *repo);
 DEFINE_AUTO(repo, struct repo, repo_free)
 
-/* What to store so that it opens again from any folder: an absolute path, or the URL. */
+/*
+ * What to store so that it opens again from any folder: an absolute path, or the URL. It is safe to
+ * show, since a URL's credentials stay in its mirror.
+ */
 const char *repo_location(const struct repo *repo);
 /* The full hash of the commit that a revision names. */
 int repo_resolve(struct repo *repo, const char *revision, char hash[COMMIT_TEXT_SIZE],

@@ -1,0 +1,263 @@
+#include "detector/source/comparison.h"
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "detector/source/edit.h"
+
+/* One side of a file pair while it is compared. */
+struct remainder {
+	const struct file_version *version;
+	LIST(const struct file_piece *) pieces; /* those that the other side lacks */
+	LIST(struct unshared {
+		const struct outline *outline;
+		const struct declaration *declaration;
+	})
+	declarations;
+	struct buf package;
+};
+
+struct pair {
+	struct comparison *comparison;
+	struct remainder sides[2];
+};
+
+static void pair_clear(struct pair *pair)
+{
+	EACH_SIDE(side)
+	{
+		free(pair->sides[side].pieces.items);
+		free(pair->sides[side].declarations.items);
+		buf_clear(&pair->sides[side].package);
+	}
+}
+
+/* Parses the pieces that differ. False if that fails. */
+static bool parse_differences(struct pair *pair)
+{
+	AUTO_CLEAR(tally) struct tally tally = {};
+
+	EACH_SIDE(side)
+	{
+		struct source_file *file = pair->sides[side].version->file;
+
+		/* A whole file that is unchanged but moved may be in another package now. */
+		for (size_t i = 0;
+		     file && file->language->has_preprocessor && i < file->pieces.count; i++)
+			tally_add(&tally, side, file->pieces.items[i].hash);
+	}
+	EACH_SIDE(side)
+	{
+		struct source_file *file = pair->sides[side].version->file;
+
+		for (size_t i = 0; file && i < file->pieces.count; i++) {
+			struct file_piece *piece = &file->pieces.items[i];
+
+			if (tally_cancels(&tally, side, piece->hash))
+				continue;
+			if (!source_file_outline(file, piece))
+				return false;
+			*LIST_ADD(&pair->sides[side].pieces) = piece;
+		}
+	}
+	return true;
+}
+
+static void find_package(struct remainder *remainder)
+{
+	const struct file_version *version = remainder->version;
+
+	if (!version->file)
+		return;
+	buf_add_text(&remainder->package, buf_text(&version->file->package));
+	if (version->file->language->qualify)
+		version->file->language->qualify(version->manifests, version->path,
+						 &remainder->package);
+	if (remainder->package.size)
+		buf_add_text(&remainder->package, version->file->language->separator);
+}
+
+static void add_candidate(struct pair *pair, enum side side, const struct file_piece *piece,
+			  const struct definition *function)
+{
+	struct comparison *comparison = pair->comparison;
+	struct remainder *remainder = &pair->sides[side];
+	AUTO_FREE char *name = xasprintf("%s%s", buf_text(&remainder->package), function->name);
+
+	*LIST_ADD(&comparison->candidates[side]) = (struct candidate){
+		.name = strtab_keep(&comparison->set.texts, name),
+		.path = strtab_keep(&comparison->set.texts, remainder->version->path),
+		.file_pair = comparison->file_pairs,
+		.file = remainder->version->file,
+		.piece = piece,
+		.definition = function,
+	};
+}
+
+/* Returns whether any function of this side is not on the other as it was. */
+static void find_candidates(struct pair *pair, bool has_candidates[2])
+{
+	AUTO_CLEAR(tally) struct tally tally = {};
+	/* A new module name in a manifest renames every function, changed file or not. */
+	bool stays = !strcmp(pair->sides[BEFORE].version->path, pair->sides[AFTER].version->path) ||
+		     !strcmp(buf_text(&pair->sides[BEFORE].package),
+			     buf_text(&pair->sides[AFTER].package));
+
+	EACH_SIDE(side)
+	LIST_EACH(piece, &pair->sides[side].pieces)
+		LIST_EACH(function, &(*piece)->outline->definitions)
+			tally_add(&tally, side, hash_text(function->name, function->hash));
+	EACH_SIDE(side)
+	LIST_EACH(piece, &pair->sides[side].pieces)
+		LIST_EACH(function, &(*piece)->outline->definitions) {
+			if (stays &&
+			    tally_cancels(&tally, side, hash_text(function->name, function->hash)))
+				continue;
+			add_candidate(pair, side, *piece, function);
+			has_candidates[side] = true;
+		}
+}
+
+static void find_changed_declarations(struct pair *pair)
+{
+	AUTO_CLEAR(tally) struct tally tally = {};
+
+	EACH_SIDE(side)
+	LIST_EACH(piece, &pair->sides[side].pieces)
+		LIST_EACH(declaration, &(*piece)->outline->declarations)
+			tally_add(&tally, side, declaration->hash);
+	EACH_SIDE(side)
+	LIST_EACH(piece, &pair->sides[side].pieces)
+		LIST_EACH(declaration, &(*piece)->outline->declarations)
+			if (!tally_cancels(&tally, side, declaration->hash))
+				*LIST_ADD(&pair->sides[side].declarations) =
+					(struct unshared){ (*piece)->outline, declaration };
+}
+
+#define EACH_LINE(line, unshared)                                                            \
+	for (const struct outline_line *line =                                               \
+		     (unshared)->outline->lines.items + (unshared)->declaration->first_line; \
+	     line < (unshared)->outline->lines.items + (unshared)->declaration->end_line; line++)
+
+static void add_changed_names(const struct unshared *unshared, enum side side, struct tally *lines,
+			      struct strtab *names)
+{
+	strtab_add(names, unshared->declaration->defines);
+	EACH_LINE(line, unshared)
+	{
+		if (tally_cancels(lines, side, line->hash))
+			continue;
+		for (uint32_t at = line->first_name; at < line->end_name; at++)
+			strtab_add(names, unshared->outline->line_names.items[at]);
+	}
+}
+
+static void add_outside_change(struct pair *pair, const char *path)
+{
+	struct change_set *set = &pair->comparison->set;
+	AUTO_CLEAR(strtab) struct strtab names = {};
+	AUTO_CLEAR(tally) struct tally lines = {};
+
+	find_changed_declarations(pair);
+	if (!pair->sides[BEFORE].declarations.count && !pair->sides[AFTER].declarations.count)
+		return;
+	EACH_SIDE(side)
+	LIST_EACH(unshared, &pair->sides[side].declarations)
+		EACH_LINE(line, unshared)
+	tally_add(&lines, side, line->hash);
+	EACH_SIDE(side)
+	LIST_EACH(unshared, &pair->sides[side].declarations)
+		add_changed_names(unshared, side, &lines, &names);
+
+	const char **kept = xcalloc(names.strings.count, sizeof(*kept));
+	for (size_t i = 0; i < names.strings.count; i++)
+		kept[i] = strtab_keep(&set->texts, names.strings.items[i]);
+	*LIST_ADD(&set->allocations) = kept;
+	*LIST_ADD(&set->outside) = (struct outside_change){ strtab_keep(&set->texts, path), true,
+							    kept, names.strings.count };
+}
+
+void comparison_add_source(struct comparison *comparison, struct file_version versions[2])
+{
+	AUTO_CLEAR(pair)
+	struct pair pair = { comparison, { { &versions[BEFORE] }, { &versions[AFTER] } } };
+	const char *path = versions[versions[AFTER].file ? AFTER : BEFORE].path;
+	bool has_candidates[2] = {};
+
+	comparison->file_pairs++;
+	if (parse_differences(&pair)) {
+		EACH_SIDE(side)
+		find_package(&pair.sides[side]);
+		find_candidates(&pair, has_candidates);
+		add_outside_change(&pair, path);
+	} else {
+		log_warn("gave up parsing %s; its functions are not compared", path);
+		comparison_add_other(comparison, path);
+	}
+	EACH_SIDE(side)
+	{
+		if (has_candidates[side])
+			*LIST_ADD(&comparison->files) = MOVE(versions[side].file);
+		else if (versions[side].file)
+			source_file_release(MOVE(versions[side].file));
+	}
+}
+
+void comparison_add_other(struct comparison *comparison, const char *path)
+{
+	LIST_ADD(&comparison->set.outside)->path = strtab_keep(&comparison->set.texts, path);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct function_version *a = function_change_subject(left);
+	const struct function_version *b = function_change_subject(right);
+
+	return strcmp(a->path, b->path)			     ?:
+		       COMPARE(a->first_line, b->first_line) ?:
+							       strcmp(a->name, b->name);
+}
+
+static int compare_outside(const void *a, const void *b)
+{
+	return strcmp(((const struct outside_change *)a)->path,
+		      ((const struct outside_change *)b)->path);
+}
+
+void comparison_finish(struct comparison *comparison, struct change_set *out)
+{
+	struct change_set *set = &comparison->set;
+
+	match_candidates(&comparison->candidates[BEFORE], &comparison->candidates[AFTER]);
+	LIST_EACH(before, &comparison->candidates[BEFORE])
+		edit_describe(before, before->partner, set);
+	LIST_EACH(after, &comparison->candidates[AFTER])
+		if (!after->partner)
+			edit_describe(NULL, after, set);
+	mem_sort(set->functions.items, set->functions.count, sizeof(*set->functions.items),
+		 compare_functions);
+	mem_sort(set->outside.items, set->outside.count, sizeof(*set->outside.items),
+		 compare_outside);
+	*out = *set;
+	*set = (struct change_set){};
+}
+
+void comparison_clear(struct comparison *comparison)
+{
+	change_set_clear(&comparison->set);
+	EACH_SIDE(side)
+	free(comparison->candidates[side].items);
+	LIST_EACH(file, &comparison->files)
+		source_file_release(*file);
+	free(comparison->files.items);
+}
+
+void change_set_clear(struct change_set *set)
+{
+	LIST_EACH(allocation, &set->allocations)
+		free(*allocation);
+	free(set->allocations.items);
+	free(set->functions.items);
+	free(set->outside.items);
+	strtab_clear(&set->texts);
+	*set = (struct change_set){};
+}

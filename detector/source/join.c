@@ -1,0 +1,235 @@
+#include "detector/source/join.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "detector/source/language.h"
+#include "detector/source/signature.h"
+#include "profile/profile.h"
+
+/* What each kind of agreement is worth. A line settles more than a file, a file more than types. */
+enum {
+	SCORE_NAME = 1,
+	SCORE_PART = 2, /* for each qualifier, folder or parameter */
+	SCORE_WHOLE_NAME = 16,
+	SCORE_FILE = 64,
+	SCORE_LINE = 256,
+};
+
+#define MISMATCH (-1)
+/* Only the innermost qualifiers are compared. */
+#define MAX_PARTS 12
+
+/* A name or a path, the last part first. */
+struct parts {
+	const char *text;
+	struct span items[MAX_PARTS];
+	size_t count;
+};
+
+static void add_parts(struct parts *parts, uint32_t end, const char *separators)
+{
+	while (end && parts->count < MAX_PARTS) {
+		uint32_t start = end;
+
+		while (start && !strchr(separators, parts->text[start - 1]))
+			start--;
+		if (start < end)
+			parts->items[parts->count++] = (struct span){ start, end };
+		end = start ? start - 1 : 0;
+	}
+}
+
+static bool is_number(const struct parts *parts, size_t at)
+{
+	return at < parts->count && isdigit((unsigned char)parts->text[parts->items[at].start]);
+}
+
+static void drop_part(struct parts *parts, size_t at)
+{
+	memmove(parts->items + at, parts->items + at + 1,
+		(--parts->count - at) * sizeof(*parts->items));
+}
+
+/* Profilers write com.shop.Cart$Line.total, com/shop/Cart$Line.total or Lcom/shop/Cart;::total. */
+static struct parts split_name(const char *name)
+{
+	struct parts parts = { name };
+	const char *operator_name = strstr(name, "::operator");
+	uint32_t end = (uint32_t)strlen(name);
+
+	if (operator_name || text_starts_with(name, "operator")) {
+		uint32_t start = operator_name ? (uint32_t)(operator_name + 2 - name) : 0;
+
+		parts.items[parts.count++] = (struct span){ start, end };
+		end = start;
+	}
+	add_parts(&parts, end, ":./$;");
+	/* Go numbers a package's init functions, and Java its anonymous classes. */
+	for (size_t at = 0; at < 2 && parts.count > 1; at++)
+		if (is_number(&parts, at))
+			drop_part(&parts, at);
+	/* V8 marks accessors. */
+	if (parts.count && (text_starts_with(name + parts.items[0].start, "get ") ||
+			    text_starts_with(name + parts.items[0].start, "set ")))
+		parts.items[0].start += strlen("get ");
+	return parts;
+}
+
+static struct parts split_path(const char *path, size_t length)
+{
+	struct parts parts = { path };
+
+	add_parts(&parts, (uint32_t)length, "/\\");
+	while (parts.count && span_is_one_of(path, parts.items[parts.count - 1], ". .."))
+		parts.count--;
+	return parts;
+}
+
+static bool same_part(const struct parts *a, size_t a_at, const struct parts *b, size_t b_at)
+{
+	if (a_at >= a->count || b_at >= b->count)
+		return false;
+
+	struct span x = a->items[a_at], y = b->items[b_at];
+	return span_size(x) == span_size(y) &&
+	       !memcmp(a->text + x.start, b->text + y.start, span_size(x));
+}
+
+static size_t count_shared(const struct parts *a, const struct parts *b)
+{
+	size_t shared = 0;
+
+	while (same_part(a, shared, b, shared))
+		shared++;
+	return shared;
+}
+
+uint64_t join_key(const char *name)
+{
+	struct parts parts = split_name(name);
+
+	return hash_bytes(name + parts.items[0].start, span_size(parts.items[0]), 0);
+}
+
+/* std::__1 or absl::lts_20240722: an inline namespace, which a macro usually opens. */
+static bool is_version(const struct parts *parts, size_t at)
+{
+	const char *text = parts->text + parts->items[at].start;
+
+	return !isupper((unsigned char)*text) &&
+	       isdigit((unsigned char)text[span_size(parts->items[at]) - 1]);
+}
+
+static void remove_profiler_additions(struct parts *sampled, const struct parts *source,
+				      const struct language *language)
+{
+	if (language == &language_java && *sampled->text == 'L' && strchr(sampled->text, ';') &&
+	    !sampled->items[sampled->count - 1].start)
+		sampled->items[sampled->count - 1].start++;
+	for (size_t at = 1; language->has_preprocessor && at < sampled->count; at++)
+		if (!same_part(sampled, at, source, at) && is_version(sampled, at))
+			drop_part(sampled, at);
+}
+
+/* One name may lack the outer qualifiers of the other, as far as its language lets that happen. */
+static int score_name(const char *sampled_name, const char *source_name,
+		      const struct language *language, bool is_same_file)
+{
+	struct parts sampled = split_name(sampled_name), source = split_name(source_name);
+
+	if (!same_part(&sampled, 0, &source, 0))
+		return MISMATCH;
+	remove_profiler_additions(&sampled, &source, language);
+
+	size_t shared = count_shared(&sampled, &source);
+	int score = SCORE_NAME + SCORE_PART * (int)(shared - 1);
+	bool is_method = source.count > 1 &&
+			 isupper((unsigned char)source_name[source.items[1].start]);
+
+	if (shared == sampled.count && shared == source.count)
+		return score + SCORE_WHOLE_NAME;
+	/* Go's and Java's runtimes always qualify, so a bare name there is native code. */
+	if (shared == sampled.count)
+		return shared > 1 || (language != &language_go && language != &language_java) ?
+			       score :
+			       MISMATCH;
+	if (shared == source.count && shared > 1)
+		return score;
+	/* A free function is not the method of that name, but a macro may hide its namespace. */
+	if (shared == source.count)
+		return is_same_file && !isupper((
+					       unsigned char)sampled_name[sampled.items[1].start]) ?
+			       score :
+			       MISMATCH;
+	/* A Rust method is named after its type's module, and a crate may be built under any name.
+	 */
+	if (language == &language_rust && shared > is_method &&
+	    (is_same_file ||
+	     (is_method && same_part(&sampled, sampled.count - 1, &source, source.count - 1))))
+		return score;
+	return MISMATCH;
+}
+
+/* The sampled path has the build's folders in front, or is only an end of the source's. */
+static int score_path(const char *sampled_path, size_t length, const char *source_path,
+		      bool must_end_alike)
+{
+	struct parts sampled = split_path(sampled_path, length);
+	struct parts source = split_path(source_path, strlen(source_path));
+	size_t shared = count_shared(&sampled, &source);
+
+	if (!sampled.count)
+		return 0;
+	if (shared == MIN(sampled.count, source.count))
+		return SCORE_FILE + SCORE_PART * (int)shared;
+	return shared && !must_end_alike ? SCORE_PART * (int)shared : MISMATCH;
+}
+
+/* A variant is a file, parameters or a trait, or a file and then one of the others. */
+static int score_variant(const char *variant, const struct function_version *source)
+{
+	const char *signature = text_starts_with(variant, "as ") ? variant :
+				strstr(variant, " as ")		 ?:
+								   strchrnul(variant, '(');
+	size_t length = (size_t)(signature - variant);
+
+	while (length && variant[length - 1] == ' ')
+		length--;
+
+	int file = score_path(variant, length, source->path, true);
+	int agreement = signature_agreement(signature + (*signature == ' '), source->parameters);
+	return file == MISMATCH || agreement < 0 ? MISMATCH : file + SCORE_PART * agreement;
+}
+
+int join_score(const struct function *sampled, const struct function_version *source)
+{
+	const struct language *language = source->name ? language_of_path(source->path) : NULL;
+
+	if (!language || sampled->flags & FRAME_FLAG_UNNAMED)
+		return 0;
+
+	int file = score_path(sampled->file, strlen(sampled->file), source->path, false);
+	int name = score_name(sampled->name, source->name, language, file >= SCORE_FILE);
+	int variant = score_variant(sampled->variant, source);
+	if (name == MISMATCH || variant == MISMATCH ||
+	    (sampled->flags & FRAME_FLAG_KERNEL && file < SCORE_FILE))
+		return 0;
+	if (file != MISMATCH) {
+		bool is_inside = file >= SCORE_FILE && sampled->line >= source->first_line &&
+				 sampled->line <= source->last_line;
+
+		return name + variant + file + (is_inside ? SCORE_LINE : 0);
+	}
+
+	/* Another file: scripts are compiled and bundled, and a qualified name may have moved. */
+	const struct language *running = language_of_path(sampled->file);
+	bool is_script = language == &language_javascript || !strcmp(language->name, "typescript");
+	if (is_script && running == &language_javascript &&
+	    (language != running || strstr(sampled->file, "/dist/") ||
+	     strstr(sampled->file, "bundle")))
+		return !strstr(sampled->file, "node_modules/") &&
+		       !text_starts_with(sampled->file, "node:");
+	return !is_script && language != &language_python &&
+	       !text_starts_with(source->name, "main.") && name > SCORE_WHOLE_NAME + SCORE_NAME;
+}

@@ -1,0 +1,201 @@
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "detector/source/file_cache.h"
+#include "detector/source/git.h"
+#include "detector/source/limits.h"
+#include "detector/source/mirror.h"
+
+/* libgit2's defaults, 256 MB of objects and 8 GB of mapped packs, suit a desktop. */
+#define OBJECT_CACHE_BYTES (32 << 20)
+#define PACK_WINDOW_BYTES (32u << 20)
+#define MAPPED_PACK_BYTES (256u << 20)
+
+static void configure_libgit2(void)
+{
+	/* These change how a work tree is filled, not how objects are read. */
+	static const char *extensions[] = { "worktreeconfig", "partialclone", "preciousobjects",
+					    "relativeworktrees" };
+
+	git_libgit2_init();
+	/* The owner check guards against hooks and configured commands; libgit2 runs neither. */
+	git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+	/* Like git, rely on zlib's checksum rather than hashing every object that is read. */
+	git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+	git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, extensions, ARRAY_SIZE(extensions));
+	git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)OBJECT_CACHE_BYTES);
+	git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)PACK_WINDOW_BYTES);
+	git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)MAPPED_PACK_BYTES);
+}
+
+void git_prepare(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, configure_libgit2);
+}
+
+static const char *last_message(void)
+{
+	return git_error_last() ? git_error_last()->message : "unknown cause";
+}
+
+int repo_fail(const struct repo *repo, int git_code, struct error *error)
+{
+	if (git_code == GIT_ENOTFOUND)
+		return error_set(error, -ENOENT,
+				 "%s lacks an object (%s); if it is a partial clone, clone it "
+				 "again without --filter",
+				 repo->location, last_message());
+	return error_set(error, -EIO, "cannot read %s: %s", repo->location, last_message());
+}
+
+int repo_fail_shallow(const struct repo *repo, const git_oid *commit, struct error *error)
+{
+	return error_set(error, -ENOENT,
+			 "%s is a shallow clone whose history ends at %.12s; run `git fetch "
+			 "--unshallow` in it",
+			 repo->location, git_oid_tostr_s(commit));
+}
+
+static int open_local(struct repo *repo, const char *path, struct error *error)
+{
+	if (access(path, R_OK))
+		return error_from_errno(error, "cannot open the repository %s", path);
+
+	int code = git_repository_open_ext(&repo->git, path, GIT_REPOSITORY_OPEN_CROSS_FS, NULL);
+	if (code == GIT_ENOTFOUND)
+		return error_set(error, -ENOENT, "%s is not a git repository, nor inside one",
+				 path);
+	if (code)
+		return error_set(error, -EIO, "cannot open the repository %s: %s", path,
+				 last_message());
+
+	const char *root = git_repository_workdir(repo->git) ?: git_repository_path(repo->git);
+	repo->location = realpath(root, NULL) ?: realpath(path, NULL);
+	return repo->location ? 0 : error_from_errno(error, "cannot open the repository %s", path);
+}
+
+static int open_remote(struct repo *repo, const char *url, const char *cache_dir,
+		       struct error *error)
+{
+	int err = mirror_open(url, cache_dir, &repo->mirror, error);
+
+	if (!err && mirror_has_new_credentials(repo->mirror))
+		err = mirror_update(repo->mirror, error);
+	if (err)
+		return err;
+	repo->location = xstrdup(mirror_url(repo->mirror));
+	int code = git_repository_open_bare(&repo->git, mirror_path(repo->mirror));
+	return code ? repo_fail(repo, code, error) : 0;
+}
+
+int repo_open(const char *location, const char *cache_dir, struct repo **out, struct error *error)
+{
+	AUTO(repo) struct repo *repo = xcalloc(1, sizeof(*repo));
+
+	git_prepare();
+	repo->files = file_cache_new(LIMIT_SOURCE_CACHE_BYTES);
+	int err = remote_is_url(location) ? open_remote(repo, location, cache_dir, error) :
+					    open_local(repo, location, error);
+	if (err)
+		return err;
+	*out = MOVE(repo);
+	return 0;
+}
+
+void repo_free(struct repo *repo)
+{
+	if (!repo)
+		return;
+	file_cache_free(repo->files);
+	git_repository_free(repo->git);
+	if (repo->mirror)
+		mirror_free(repo->mirror);
+	free(repo->location);
+	free(repo);
+}
+
+const char *repo_location(const struct repo *repo)
+{
+	return repo->location;
+}
+
+static int look_up(struct repo *repo, const char *revision, git_commit **out, struct error *error)
+{
+	AUTO(git_object) git_object *object = NULL;
+	int code = git_revparse_single(&object, repo->git, revision);
+
+	if (!code && git_object_peel((git_object **)out, object, GIT_OBJECT_COMMIT))
+		return error_set(error, -EINVAL, "'%.200s' in %s is not a commit", revision,
+				 repo->location);
+	if (code == GIT_EAMBIGUOUS)
+		return error_set(error, -EINVAL, "'%.200s' is ambiguous in %s; give more digits",
+				 revision, repo->location);
+	if (code == GIT_EINVALIDSPEC)
+		return error_set(error, -EINVAL, "'%.200s' is not a commit, branch or tag name",
+				 revision);
+	if (code != GIT_ENOTFOUND)
+		return code ? repo_fail(repo, code, error) : 0;
+	if (git_repository_is_shallow(repo->git) == 1)
+		return error_set(error, -ENOENT,
+				 "%s is a shallow clone and has no commit '%.200s'; run `git fetch "
+				 "--unshallow` in it",
+				 repo->location, revision);
+	return error_set(error, -ENOENT, "%s has no commit '%.200s'; %s", repo->location, revision,
+			 repo->mirror ? "has it been pushed?" : "does it need a `git fetch`?");
+}
+
+static bool is_full_hash(const char *revision)
+{
+	return strlen(revision) == GIT_OID_HEXSZ &&
+	       strspn(revision, "0123456789abcdefABCDEF") == GIT_OID_HEXSZ;
+}
+
+/* A name may have moved since the last fetch, and an old answer would blame the wrong commits. */
+static int look_up_remotely(struct repo *repo, const char *revision, git_commit **out,
+			    struct error *error)
+{
+	struct error refusal;
+
+	if (is_full_hash(revision) && !look_up(repo, revision, out, NULL))
+		return 0;
+	int err = mirror_update(repo->mirror, error);
+	if (err)
+		return err;
+	err = look_up(repo, revision, out, error);
+	if (err != -ENOENT || !is_full_hash(revision))
+		return err;
+	if (!mirror_fetch_commit(repo->mirror, revision, &refusal))
+		return look_up(repo, revision, out, error);
+	log_debug("%s", refusal.text);
+	return err;
+}
+
+int repo_find_commit(struct repo *repo, const char *revision, git_commit **out, struct error *error)
+{
+	return (repo->mirror ? look_up_remotely : look_up)(repo, revision, out, error);
+}
+
+int repo_resolve(struct repo *repo, const char *revision, char hash[COMMIT_TEXT_SIZE],
+		 struct error *error)
+{
+	AUTO(git_commit) git_commit *commit = NULL;
+	int err = repo_find_commit(repo, revision, &commit, error);
+
+	if (!err)
+		git_oid_tostr(hash, COMMIT_TEXT_SIZE, git_commit_id(commit));
+	return err;
+}
+
+int repo_parent(struct repo *repo, const git_commit *commit, unsigned number, git_commit **out,
+		struct error *error)
+{
+	int code = git_commit_parent(out, commit, number);
+
+	if (code == GIT_ENOTFOUND && git_repository_is_shallow(repo->git) == 1)
+		return repo_fail_shallow(repo, git_commit_id(commit), error);
+	return code ? repo_fail(repo, code, error) : 0;
+}

@@ -9,10 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "api/limits.h"
+#include "api/question.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "schema/limits.h"
 
 #define RETRY_AFTER_SECONDS "10"
 #define LOG_INTERVAL_NS NS_PER_S
@@ -47,7 +48,7 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
 	struct request *request = context;
 
 	if (*name)
-		*LIST_ADD(&request->parameters) = (struct parameter){ name, value ? value : "yes" };
+		parameters_add(&request->parameters, name, value ? value : "yes");
 	return MHD_YES;
 }
 
@@ -98,14 +99,13 @@ static void begin(struct exchange *exchange, const char *method, const char *pat
 		request_reply_error(request, MHD_HTTP_FORBIDDEN, error.text);
 		return;
 	}
-	request->route = route_find(method, path, &exchange->allowed);
+	route_find(request, method, path, &exchange->allowed);
 	if (!request->route && exchange->allowed.size) {
 		error_format(&error, "this path takes %s", buf_text(&exchange->allowed));
 		request_reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED, error.text);
 	} else if (!request->route) {
 		request_reply_error(request, MHD_HTTP_NOT_FOUND, "there is nothing at this path");
 	} else if (has_room(exchange, declared_bytes(exchange), declared_bytes(exchange))) {
-		request->rest = path + strlen(request->route->path);
 		MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND,
 					  add_parameter, request);
 		if (request->route->body == BODY_ON_DISK)
@@ -196,6 +196,8 @@ static enum MHD_Result send_reply(struct exchange *exchange, const char *method,
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
 	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+	if (reply->note)
+		MHD_add_response_header(response, QUESTION_NOTE_HEADER, reply->note);
 	if (reply->status == MHD_HTTP_TOO_MANY_REQUESTS ||
 	    reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, RETRY_AFTER_SECONDS);

@@ -15,6 +15,7 @@ static const struct {
 	[LANE_QUERIES] = { "queries", MAX_THREADS },
 	[LANE_WINDOWS] = { "windows", 1 },
 	[LANE_BINARIES] = { "binaries", 2 },
+	[LANE_WRITES] = { "writes", 2 },
 };
 
 struct lane_thread {
@@ -130,6 +131,7 @@ int lane_start(const struct lane_options *options, struct lane **out, struct err
 		}
 		self->lane = lane;
 		self->worker.binaries = options->binaries;
+		self->worker.settings = options->settings;
 		self->worker.ingest = in_batches ? ingest_new(self->worker.store) : NULL;
 		self->thread = thread_start(shapes[options->kind].name,
 					    in_batches ? serve_in_batches : serve_singly, self);

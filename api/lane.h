@@ -9,6 +9,7 @@ struct lane_options {
 	enum lane_kind kind;
 	const struct store_options *store;
 	struct binaries *binaries;
+	const struct command_line *settings;
 	/* Called on the lane's thread once the request has its reply. */
 	void (*answered)(struct request *request);
 };

@@ -14,6 +14,7 @@ static struct reply *new_reply(struct request *request, const char *type)
 {
 	buf_clear(&request->reply.bytes);
 	fd_close(&request->reply.fd);
+	free(request->reply.note);
 	request->reply = (struct reply){ MHD_HTTP_OK, type, .fd = -1 };
 	return &request->reply;
 }
@@ -21,47 +22,10 @@ static struct reply *new_reply(struct request *request, const char *type)
 void request_clear(struct request *request)
 {
 	new_reply(request, NULL);
-	LIST_EACH(allocation, &request->allocations)
-		free(*allocation);
-	free(request->allocations.items);
-	free(request->parameters.items);
+	parameters_clear(&request->parameters);
 	buf_clear(&request->body);
 	fd_close(&request->body_fd);
 	*request = request_new();
-}
-
-static bool has_parameter(const struct request *request, const char *name)
-{
-	LIST_EACH(parameter, &request->parameters)
-		if (!strcmp(parameter->name, name))
-			return true;
-	return false;
-}
-
-int request_parse_query(struct request *request, const struct setting_group *groups,
-			struct error *error)
-{
-	int err = 0;
-
-	for (const struct setting_group *group = groups; group->table; group++)
-		settings_defaults(group->table, group->values);
-	LIST_EACH(parameter, &request->parameters)
-		if (!err)
-			err = settings_set(groups, parameter->name, parameter->value, error);
-
-	for (const struct setting_group *group = groups; group->table; group++) {
-		for (const struct setting *setting = group->table; setting->name; setting++) {
-			void *field = (char *)group->values + setting->offset;
-
-			if (setting->parse == parse_list)
-				*LIST_ADD(&request->allocations) =
-					((struct string_list *)field)->items;
-			if (!err && setting->required && !has_parameter(request, setting->name))
-				err = error_set(error, -EINVAL, "the parameter %s is required: %s",
-						setting->name, setting->help);
-		}
-	}
-	return err;
 }
 
 static int append_json(const char *text, size_t size, void *bytes)
@@ -103,15 +67,18 @@ static unsigned status_of(int err)
 	case -EINVAL:
 	case -EBADMSG:
 	case -ENOEXEC:
+	case -EOVERFLOW:
 		return MHD_HTTP_BAD_REQUEST;
 	case -ENOENT:
 		return MHD_HTTP_NOT_FOUND;
+	case -EEXIST:
+		return MHD_HTTP_CONFLICT;
 	case -EFBIG:
 		return MHD_HTTP_CONTENT_TOO_LARGE;
 	case -EMEDIUMTYPE:
 		return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
-	case -EPROTONOSUPPORT: /* A newer agent keeps its windows until the collector is upgraded.
-				*/
+	case -EPROTONOSUPPORT:
+		/* A newer agent keeps its windows until the collector is upgraded. */
 		return MHD_HTTP_NOT_IMPLEMENTED;
 	default:
 		return MHD_HTTP_SERVICE_UNAVAILABLE;

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "api/agent_routes.h"
+#include "api/question_route.h"
+#include "api/questions.h"
 #include "base/text.h"
 #include "schema/limits.h"
 #include "schema/version.h"
@@ -23,6 +25,14 @@ static const struct route routes[] = {
 	{ "PUT", WIRE_PATH_BINARIES, put_binary, LANE_BINARIES, BODY_ON_DISK, LIMIT_BINARY_BYTES },
 };
 
+static const struct question *const questions[] = {
+	&releases_question,
+	&add_release_question,
+};
+
+static const struct route reading = { "GET", QUESTION_PATH, answer_question, LANE_QUERIES };
+static const struct route writing = { "POST", QUESTION_PATH, answer_question, LANE_WRITES };
+
 static bool has_path(const struct route *route, const char *path)
 {
 	size_t length = strlen(route->path);
@@ -32,15 +42,33 @@ static bool has_path(const struct route *route, const char *path)
 	return text_starts_with(path, route->path) && path[length] && !strchr(path + length, '/');
 }
 
-const struct route *route_find(const char *method, const char *path, struct buf *allowed)
+static bool has_method(const struct route *route, const char *method, struct buf *allowed)
+{
+	if (!strcmp(method, route->method) ||
+	    (!strcmp(method, "HEAD") && !strcmp(route->method, "GET")))
+		return true;
+	buf_printf(allowed, "%s%s", allowed->size ? ", " : "", route->method);
+	return false;
+}
+
+void route_find(struct request *request, const char *method, const char *path, struct buf *allowed)
 {
 	for (const struct route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
-		if (!has_path(route, path))
-			continue;
-		if (!strcmp(method, route->method) ||
-		    (!strcmp(method, "HEAD") && !strcmp(route->method, "GET")))
-			return route;
-		buf_printf(allowed, "%s%s", allowed->size ? ", " : "", route->method);
+		if (has_path(route, path) && has_method(route, method, allowed)) {
+			request->route = route;
+			request->rest = path + strlen(route->path);
+			return;
+		}
 	}
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
+		const struct route *route = questions[i]->writes ? &writing : &reading;
+
+		if (has_path(route, path) &&
+		    !strcmp(path + strlen(route->path), questions[i]->name) &&
+		    has_method(route, method, allowed)) {
+			request->route = route;
+			request->question = questions[i];
+			return;
+		}
+	}
 }

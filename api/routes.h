@@ -10,7 +10,8 @@ enum lane_kind {
 	LANE_QUERIES,
 	LANE_WINDOWS, /* a handler calls ingest_add; its reply waits for the commit */
 	LANE_BINARIES,
-	LANE_NONE, /* answered by the network thread, without a worker; it must not wait */
+	LANE_WRITES, /* the other changes, each committed by itself */
+	LANE_NONE,   /* answered by the network thread, without a worker; it must not wait */
 };
 
 enum body_kind { BODY_NONE, BODY_IN_MEMORY, BODY_ON_DISK };
@@ -18,8 +19,9 @@ enum body_kind { BODY_NONE, BODY_IN_MEMORY, BODY_ON_DISK };
 /* What the thread that runs a handler has for itself. */
 struct worker {
 	struct store *store;
-	struct ingest *ingest;	   /* in LANE_WINDOWS only */
-	struct binaries *binaries; /* shared by all */
+	struct ingest *ingest;		     /* in LANE_WINDOWS only */
+	struct binaries *binaries;	     /* shared by all */
+	const struct command_line *settings; /* that the collector was started with */
 };
 
 /* Leaves a reply in the request, or returns an error for request_fail. */
@@ -34,5 +36,8 @@ struct route {
 	uint64_t max_body_bytes;
 };
 
-/* NULL if there is none; `allowed` then holds the methods that this path does have, if any. */
-const struct route *route_find(const char *method, const char *path, struct buf *allowed);
+/*
+ * Sets the request's route, question and rest. If there is no route, `allowed` gets the methods
+ * that this path does have, if any.
+ */
+void route_find(struct request *request, const char *method, const char *path, struct buf *allowed);

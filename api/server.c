@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "api/exchange.h"
-#include "api/limits.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "schema/limits.h"
 
 /* An agent keeps its connection from one window to the next. */
 #define IDLE_TIMEOUT_S 150u
@@ -44,7 +44,7 @@ static int start_lanes(struct exchange_hub *hub, const struct server_options *op
 
 	for (enum lane_kind kind = 0; !err && kind < LANE_NONE; kind++)
 		err = lane_start(&(struct lane_options){ kind, options->store, options->binaries,
-							 exchange_resume },
+							 options->settings, exchange_resume },
 				 &hub->lanes[kind], error);
 	return err;
 }

@@ -11,6 +11,7 @@ struct server_options {
 	const struct access_options *access;
 	const struct store_options *store;
 	struct binaries *binaries;
+	const struct command_line *settings; /* the defaults of parameters from the same tables */
 };
 
 /* Serves from threads of its own. Takes over listen_fd, also on failure. */

@@ -21,6 +21,7 @@ struct http_client {
 };
 
 struct transfer {
+	CURL *curl;
 	const struct http_request *request;
 	struct http_reply *reply;
 	struct curl_slist *headers;
@@ -114,6 +115,7 @@ void http_client_free(struct http_client *client)
 void http_reply_clear(struct http_reply *reply)
 {
 	buf_clear(&reply->body);
+	free(reply->header);
 	*reply = (struct http_reply){};
 }
 
@@ -121,7 +123,15 @@ static size_t on_reply_bytes(char *data, size_t one, size_t size, void *context)
 {
 	struct transfer *transfer = context;
 	size_t max_bytes = transfer->request->max_reply_bytes ?: REPLY_DEFAULT_MAX_BYTES;
+	long status = 0;
 
+	curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+	if (transfer->request->sink && status / 100 == 2) {
+		if (fwrite(data, 1, size, transfer->request->sink) == size)
+			return size;
+		transfer->err = -errno;
+		return 0;
+	}
 	if (size > max_bytes - transfer->reply->body.size) {
 		transfer->err = -EFBIG;
 		return 0;
@@ -184,6 +194,10 @@ static void set_request(CURL *curl, struct transfer *transfer)
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
 	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+	if (request->is_patient) {
+		curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 0L);
+		curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+	}
 	if (request->read_body) {
 		curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
 		curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
@@ -227,8 +241,9 @@ static int explain(const struct transfer *transfer, CURLcode code, struct error 
 int http_client_send(struct http_client *client, const struct http_request *request,
 		     struct http_reply *reply, struct error *error)
 {
-	struct transfer transfer = { .request = request, .reply = reply };
+	struct transfer transfer = { client->curl, request, reply };
 	curl_off_t retry_after_s = 0;
+	struct curl_header *header;
 
 	http_reply_clear(reply);
 	int err = add_headers(client, &transfer, error);
@@ -241,6 +256,9 @@ int http_client_send(struct http_client *client, const struct http_request *requ
 	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &reply->status);
 	curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
 	reply->retry_after_s = MAX(retry_after_s, 0);
+	if (request->reply_header &&
+	    !curl_easy_header(client->curl, request->reply_header, 0, CURLH_HEADER, -1, &header))
+		reply->header = xstrdup(header->value);
 	/* Forgets the options, which point into this frame, and keeps the connection. */
 	curl_easy_reset(client->curl);
 	curl_slist_free_all(transfer.headers);

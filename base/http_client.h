@@ -36,7 +36,10 @@ struct http_request {
 	http_body_reader *read_body; /* instead of body, when its size is not known in advance */
 	void *context;
 	size_t max_reply_bytes; /* 0 for 1 MiB */
-	int timeout_s;		/* 0 to go on for as long as bytes move */
+	FILE *sink; /* takes the body of a 2xx reply, of any size, in the reply's place */
+	const char *reply_header; /* the name of a header to keep */
+	bool is_patient;	  /* waits for as long as the server works */
+	int timeout_s;		  /* 0 to go on for as long as bytes move */
 	/* Another thread may lower this time, on the monotonic clock, to end the request. */
 	const _Atomic int64_t *deadline_ns;
 };
@@ -45,6 +48,7 @@ struct http_reply {
 	long status;
 	int64_t retry_after_s; /* 0 unless the server said */
 	struct buf body;
+	char *header; /* the value of reply_header, if there was one */
 };
 
 void http_reply_clear(struct http_reply *reply);

@@ -139,7 +139,9 @@ static int read_flags(struct parser *parser, int argc, char **argv)
 		if (!value && (i + 1 == argc || text_starts_with(argv[i + 1], "--")))
 			return error_set(parser->error, -EINVAL, "%s needs a value", argv[i]);
 		slot->from_flag = true;
-		int err = assign(slot, "--", value ? value : argv[++i], parser->error);
+		value = value ? value : argv[++i];
+		*LIST_ADD(&parser->line->given) = (struct given_setting){ slot->setting, value };
+		int err = assign(slot, "--", value, parser->error);
 		if (err)
 			return err;
 	}
@@ -164,6 +166,7 @@ static int read_key(void *context, const char *section, const char *name, const 
 	}
 	value = strtab_get(texts, strtab_add_span(texts, value + quoted, length - 2 * quoted));
 	slot->from_file = true;
+	*LIST_ADD(&parser->line->given) = (struct given_setting){ slot->setting, value };
 	parser->file_err = assign(slot, "", value, parser->error);
 	return !parser->file_err;
 }
@@ -274,8 +277,16 @@ void command_line_clear(struct command_line *line)
 		free(*allocation);
 	free(line->allocations.items);
 	free(line->arguments.items);
+	free(line->given.items);
 	strtab_clear(&line->texts);
 	*line = (struct command_line){};
+}
+
+bool settings_has(const struct setting *table, const struct setting *setting)
+{
+	while (table->name && table != setting)
+		table++;
+	return table->name;
 }
 
 void settings_defaults(const struct setting *table, void *values)

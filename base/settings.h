@@ -57,9 +57,16 @@ struct usage {
 	const char *examples;	 /* whole lines, indented by two spaces */
 };
 
+/* A value as the user wrote it, in a flag or in the --config file. */
+struct given_setting {
+	const struct setting *setting;
+	const char *text;
+};
+
 /* Owns what the parsed fields point to, so it must outlive their use. */
 struct command_line {
 	struct string_list arguments; /* what is not a flag, and everything after "--" */
+	LIST(struct given_setting) given;
 	struct strtab texts;
 	LIST(void *) allocations;
 };
@@ -74,6 +81,8 @@ int settings_parse(const struct usage *usage, const struct setting_group *groups
 		   char **argv, struct command_line *line, struct error *error);
 void command_line_clear(struct command_line *line);
 
+/* Whether setting is one of the table's rows. */
+bool settings_has(const struct setting *table, const struct setting *setting);
 /* Gives every field of one table its default. */
 void settings_defaults(const struct setting *table, void *values);
 /* Sets one field by name, as a query parameter does; text must outlive the field. */

@@ -29,3 +29,9 @@
 #define LIMIT_TABLE_BYTES (512u << 20)
 /* Hosts of one service whose sums are also kept apart; more add little to a paired comparison. */
 #define LIMIT_PANEL_HOSTS 64u
+/* Three times the hosts that one collector is sized for; an idle connection takes up to 32 KB. */
+#define LIMIT_CONNECTIONS 16384u
+/* Bodies in memory that are not stored yet: a minute of windows from 5,000 busy hosts. */
+#define LIMIT_WAITING_BYTES (256u << 20)
+/* Binaries on their way to disk. After a deploy, every host offers the same ones. */
+#define LIMIT_UPLOADS 16u

@@ -1,0 +1,56 @@
+/*
+ * Something that can be asked of a store. One definition serves the command with --data, the route
+ * /api/v1/NAME, and so the command with --collector; a flag and its query parameter are one row of
+ * one settings table.
+ *
+ * To add one: define it in api/questions/, declare it in api/questions.h, list it in api/routes.c,
+ * describe it in docs/api.md, and give it a command with cli/ask.h.
+ */
+#pragma once
+
+#include "api/parameters.h"
+#include "base/json.h"
+#include "store/store.h"
+
+#define QUESTION_PATH "/api/v1/"
+/* Carries answer.note, as a JSON string in ASCII. */
+#define QUESTION_NOTE_HEADER "Stackshift-Note"
+#define QUESTION_MAX_TABLES 4
+
+struct answer {
+	json_t *json; /* what a question that is not a download sets */
+	FILE *stream; /* where a download writes; it cannot seek, and the asker checks it for errors
+		       */
+	const char *type; /* the download's media type; a literal */
+	char *note;
+};
+
+/* Frees json and note. The stream is the asker's. */
+void answer_clear(struct answer *answer);
+/* One remark for the person who asked, such as why the answer is empty. Use it instead of the log.
+ */
+void answer_note(struct answer *answer, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+struct question {
+	const char *name;
+	/*
+	 * `values` is the filled struct of parameters. Runs on any thread, beside other answers.
+	 * The asker is at fault for -EINVAL (400), -ENOENT (404), -EEXIST (409) and -EFBIG (413).
+	 * No parameter may name a file unless the question writes.
+	 */
+	int (*answer)(const void *values, struct store *store, struct answer *answer,
+		      struct error *error);
+	/* The struct of parameters starts as zeros; each table fills the part at its offset. */
+	size_t values_size;
+	struct {
+		const struct setting *table;
+		size_t offset;
+	} tables[QUESTION_MAX_TABLES];
+	bool writes; /* POST with the admin token, instead of GET with the read token */
+	bool is_download;
+};
+
+/* Parses the parameters and answers. A download needs answer->stream. */
+int question_answer(const struct question *question, struct parameters *parameters,
+		    struct store *store, struct answer *answer, struct error *error);

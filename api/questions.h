@@ -1,0 +1,7 @@
+/* Every question. Each is defined in api/questions/ and described in docs/api.md. */
+#pragma once
+
+#include "api/question.h"
+
+extern const struct question releases_question;
+extern const struct question add_release_question;

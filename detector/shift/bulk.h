@@ -1,0 +1,27 @@
+/*
+ * Shares sum to one, so when one function gets cheaper every other share rises. The bulk is the
+ * functions that did not move, and its scale is what their shares were all multiplied by.
+ */
+#pragma once
+
+#include <stddef.h>
+
+/* One function's self samples. */
+struct bulk_function {
+	double before;
+	double expected; /* on the after side, had its share stayed the same */
+	double after;
+};
+
+#define BULK_MAX_SCALES 3
+
+struct bulk {
+	/*
+	 * The first is the majority's. Where most of a program moves together it is the minority
+	 * that stood still, so its scale, below or above, is offered as well.
+	 */
+	double scales[BULK_MAX_SCALES];
+	size_t count;
+};
+
+struct bulk bulk_find(const struct bulk_function *functions, size_t count);

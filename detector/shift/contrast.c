@@ -1,0 +1,372 @@
+#include "detector/shift/contrast.h"
+
+#include <math.h>
+
+#include "base/timestamp.h"
+#include "detector/shift/stats.h"
+
+/* Functions of about the same share teach each other about noise, in groups of this many. */
+#define STRATUM_SUBJECTS 48
+/* The spread between builds is read off the largest functions, if there are enough of them. */
+#define SPREAD_FUNCTIONS 64
+#define SPREAD_MIN_FUNCTIONS 10
+#define SPREAD_MIN_SAMPLES 100
+/* Their median |z| would be NORMAL_MAD by time's noise alone; this leaves room for chance. */
+#define SPREAD_MEDIAN_SCORE 0.85
+/* A function's self is its own subject where it is less than this part of the inclusive count. */
+#define DISTINCT_SELF 0.9
+#define SCREEN_SCORE 3.0
+/* Objections cost a read of the panel, so only effects with less doubt than this are checked. */
+#define CHECKED_DOUBT 1e-3
+/* A shift undoes another if it takes back this much of it. */
+#define UNDO_FRACTION 0.6
+
+struct ranked {
+	uint32_t function;
+	enum measure measure;
+	double counts[2];
+	double habit;
+	double share;
+};
+
+struct stratum {
+	bool is_learnt;
+	struct step_prior prior;
+	double dispersion; /* the typical noise over that of counting alone */
+};
+
+struct contrast {
+	const struct design *design;
+	struct pairing *pairing;
+	double samples[2], faulty[2];
+	LIST(struct ranked) subjects;
+	LIST(struct ranked) leaves; /* the self counts that are large on both sides */
+	struct bulk bulk;
+	double scale;
+	struct stratum *strata;
+	size_t stratum_count;
+	/* The variance by which unchanged functions differ between the sides, relatively; or NAN.
+	 */
+	double build_variance;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	return COMPARE(b->share, a->share)		 ?:
+		       COMPARE(a->function, b->function) ?:
+							   COMPARE(a->measure, b->measure);
+}
+
+static struct ranked sum_sides(struct contrast *contrast, const uint32_t *cells, size_t count,
+			       uint32_t function, enum measure measure)
+{
+	const float *counts = history_counts(contrast->design->history, function, measure);
+	struct subject subject = subject_of(function, measure);
+	struct ranked sums = { function, measure, .habit = 1 };
+
+	for (size_t i = 0; i < count; i++)
+		sums.counts[contrast->design->cells[cells[i]].role == ROLE_AFTER] +=
+			counts[cells[i]];
+	sums.share = MAX(sums.counts[BEFORE] / contrast->samples[BEFORE],
+			 sums.counts[AFTER] / contrast->samples[AFTER]);
+	if (sums.counts[BEFORE])
+		sums.habit = pairing_habit(contrast->pairing, &subject);
+	return sums;
+}
+
+static void rank_subjects(struct contrast *contrast, const uint32_t *cells, size_t cell_count)
+{
+	size_t count = contrast->design->history->functions.count;
+	AUTO_FREE struct bulk_function *selves = xcalloc(count, sizeof(*selves));
+
+	for (uint32_t f = 0; f < count; f++) {
+		struct ranked inclusive = sum_sides(contrast, cells, cell_count, f,
+						    MEASURE_INCLUSIVE);
+		struct ranked self = sum_sides(contrast, cells, cell_count, f, MEASURE_SELF);
+
+		if (inclusive.share > 0)
+			*LIST_ADD(&contrast->subjects) = inclusive;
+		if (self.share > 0 &&
+		    (self.counts[BEFORE] < DISTINCT_SELF * inclusive.counts[BEFORE] ||
+		     self.counts[AFTER] < DISTINCT_SELF * inclusive.counts[AFTER]))
+			*LIST_ADD(&contrast->subjects) = self;
+		selves[f] = (struct bulk_function){
+			.before = self.counts[BEFORE],
+			.expected = self.counts[BEFORE] * self.habit * contrast->samples[AFTER] /
+				    contrast->samples[BEFORE],
+			.after = self.counts[AFTER],
+		};
+		if (MIN(self.counts[BEFORE], self.counts[AFTER]) >= SPREAD_MIN_SAMPLES)
+			*LIST_ADD(&contrast->leaves) = self;
+	}
+	mem_sort(contrast->subjects.items, contrast->subjects.count, sizeof(struct ranked),
+		 compare_ranked);
+	mem_sort(contrast->leaves.items, contrast->leaves.count, sizeof(struct ranked),
+		 compare_ranked);
+	contrast->bulk = bulk_find(selves, count);
+}
+
+struct contrast *contrast_new(const struct design *design, struct panel_reader reader)
+{
+	const struct history *history = design->history;
+	AUTO_FREE uint32_t *cells = xcalloc(history->cells.count, sizeof(*cells));
+	struct contrast sums = { .design = design };
+	size_t count = 0;
+
+	for (uint32_t c = 0; c < history->cells.count; c++) {
+		const struct history_cell *cell = &history->cells.items[c];
+		int side = design->cells[c].role == ROLE_AFTER;
+
+		if (!role_is_side(design->cells[c].role))
+			continue;
+		cells[count++] = c;
+		sums.samples[side] += cell->samples;
+		sums.faulty[side] += cell->truncated + cell->unnamed;
+	}
+	if (!sums.samples[BEFORE] || !sums.samples[AFTER])
+		return NULL;
+
+	struct contrast *contrast = xmemdup(&sums, sizeof(sums));
+	contrast->pairing = pairing_new(design, reader);
+	rank_subjects(contrast, cells, count);
+	contrast->stratum_count = MAX(contrast->subjects.count / STRATUM_SUBJECTS, 1);
+	contrast_set_scale(contrast, contrast->bulk.scales[0]);
+	return contrast;
+}
+
+void contrast_free(struct contrast *contrast)
+{
+	pairing_free(contrast->pairing);
+	free(contrast->subjects.items);
+	free(contrast->leaves.items);
+	free(contrast->strata);
+	free(contrast);
+}
+
+const struct bulk *contrast_bulk(const struct contrast *contrast)
+{
+	return &contrast->bulk;
+}
+
+void contrast_set_scale(struct contrast *contrast, double scale)
+{
+	if (scale == contrast->scale)
+		return;
+	free(contrast->strata);
+	contrast->strata = xcalloc(contrast->stratum_count, sizeof(*contrast->strata));
+	contrast->scale = scale;
+	contrast->build_variance = NAN;
+}
+
+double contrast_scale(const struct contrast *contrast)
+{
+	return contrast->scale;
+}
+
+double contrast_quality_change(const struct contrast *contrast)
+{
+	return contrast->faulty[AFTER] / contrast->samples[AFTER] -
+	       contrast->faulty[BEFORE] / contrast->samples[BEFORE];
+}
+
+size_t contrast_subject_count(const struct contrast *contrast)
+{
+	return contrast->subjects.count;
+}
+
+struct subject contrast_subject(const struct contrast *contrast, size_t rank)
+{
+	return subject_of(contrast->subjects.items[rank].function,
+			  contrast->subjects.items[rank].measure);
+}
+
+double contrast_share(const struct contrast *contrast, size_t rank)
+{
+	return contrast->subjects.items[rank].share;
+}
+
+bool contrast_may_move(const struct contrast *contrast, size_t rank, double min_change)
+{
+	const struct ranked *sums = &contrast->subjects.items[rank];
+	double before = contrast->samples[BEFORE];
+	double after = contrast->samples[AFTER] * sums->habit * contrast->scale;
+
+	/* A cycle can hide a step from the sums, so a large function is always measured. */
+	return (rank < STRATUM_SUBJECTS && sums->share >= min_change) ||
+	       (fabs(sums->counts[AFTER] / after - sums->counts[BEFORE] / before) >=
+			min_change / 2 &&
+		fabs(poisson_contrast(sums->counts[BEFORE], before, sums->counts[AFTER], after)) >=
+			SCREEN_SCORE);
+}
+
+/* Bonferroni's bound with weights 1 / rank, whose sum is at most 1 + ln(count). */
+double contrast_doubt_limit(const struct contrast *contrast, size_t rank, double error_rate)
+{
+	return error_rate / ((double)(rank + 1) * (1 + log((double)contrast->subjects.count)));
+}
+
+static void learn_stratum(struct contrast *contrast, size_t number)
+{
+	size_t first = number * STRATUM_SUBJECTS, count = 0;
+	size_t end = number + 1 < contrast->stratum_count ? first + STRATUM_SUBJECTS :
+							    contrast->subjects.count;
+	AUTO_FREE struct step_fit *fits = xcalloc(end - first, sizeof(*fits));
+	AUTO_FREE double *dispersions = xcalloc(end - first, sizeof(*dispersions));
+
+	for (size_t rank = first; rank < end; rank++) {
+		struct subject subject = contrast_subject(contrast, rank);
+		AUTO_CLEAR(trace) struct trace trace;
+
+		trace_build(&trace, contrast->design, contrast->pairing, &subject, contrast->scale);
+		/* The root of all stacks has no noise, and nothing to teach. */
+		if (!trace_fit(&trace, &fits[count]) ||
+		    step_fit_noise(&fits[count]) < 1e-3 * trace.counting_noise)
+			continue;
+		dispersions[count] = step_fit_noise(&fits[count]) / trace.counting_noise;
+		count++;
+	}
+	contrast->strata[number] = (struct stratum){
+		.is_learnt = true,
+		.prior = step_prior_learn(fits, count),
+		.dispersion = count ? MAX(quantile(dispersions, count, 0.6), 1) : 1,
+	};
+}
+
+static const struct stratum *stratum_of(struct contrast *contrast, double share)
+{
+	size_t number = 0;
+
+	while (number + 1 < contrast->stratum_count &&
+	       contrast->subjects.items[(number + 1) * STRATUM_SUBJECTS].share >= share)
+		number++;
+	if (!contrast->strata[number].is_learnt)
+		learn_stratum(contrast, number);
+	return &contrast->strata[number];
+}
+
+/* A fitted trace: the step in its values, and how they relate to shares. */
+struct measurement {
+	struct step_estimate step;
+	double point_deviation;
+	double level;
+};
+
+static bool measure(struct contrast *contrast, const struct trace *trace, double build_variance,
+		    struct measurement *out)
+{
+	struct step_fit fit;
+
+	if (!trace_fit(trace, &fit))
+		return false;
+
+	struct trace_side before = trace_side(trace, ROLE_BEFORE),
+			  after = trace_side(trace, ROLE_AFTER);
+	if (!before.points || !after.points)
+		return false;
+	double share = MAX(before.count / before.samples, after.count / after.samples);
+	double level = before.count / before.exposure;
+	const struct stratum *stratum = stratum_of(contrast, share);
+	double point_variance = MAX(step_fit_noise(&fit), trace->counting_noise);
+	/* A function that is most of the service is mostly its own yardstick. */
+	double relative = build_variance * square(1 - MIN(level, 1)) + trace->host_doubt.variance;
+	struct step_noise noise = {
+		.typical = stratum->dispersion * trace->counting_noise,
+		.floor = trace->counting_noise,
+		.of_size = relative * square(level / (level + trace->offset)) +
+			   trace->host_doubt.of_habits * trace->unit_samples * point_variance,
+	};
+
+	*out = (struct measurement){ step_estimate(&fit, &stratum->prior, &noise),
+				     sqrt(point_variance), level };
+	return true;
+}
+
+/*
+ * A restart or a rebuild moves every function a little, and no amount of time averages that out.
+ * Most functions did not change, so how much they differ beyond time's noise measures it.
+ */
+static double estimate_build_variance(struct contrast *contrast)
+{
+	double needed[SPREAD_FUNCTIONS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < MIN(contrast->leaves.count, SPREAD_FUNCTIONS); i++) {
+		struct subject subject = subject_of(contrast->leaves.items[i].function,
+						    MEASURE_SELF);
+		AUTO_CLEAR(trace) struct trace trace;
+		struct measurement leaf;
+
+		trace_build(&trace, contrast->design, contrast->pairing, &subject, contrast->scale);
+		if (measure(contrast, &trace, 0, &leaf))
+			needed[count++] = square(leaf.step.size / SPREAD_MEDIAN_SCORE) -
+					  square(leaf.step.deviation);
+	}
+	return count < SPREAD_MIN_FUNCTIONS ? 0 : MAX(quantile(needed, count, 0.5), 0);
+}
+
+static void check_effect(struct contrast *contrast, const struct trace *trace,
+			 const struct measurement *measured, struct effect *effect)
+{
+	double size = measured->step.size;
+
+	effect->objection = guards_check_time(trace, size, measured->point_deviation);
+	if (effect->objection)
+		return;
+
+	struct host_agreement agreement = pairing_agreement(contrast->pairing, &effect->subject,
+							    contrast->scale);
+	effect->objection = guards_check_hosts(&agreement, effect->change);
+	effect->low = MIN(effect->low, effect->change - Z_95 * agreement.error);
+	effect->high = MAX(effect->high, effect->change + Z_95 * agreement.error);
+	effect->went_back = -trace->cut_sizes[AFTER] / size > UNDO_FRACTION;
+	effect->came_back = -trace->cut_sizes[BEFORE] / size > UNDO_FRACTION &&
+			    trace->from > trace->design->time - DAY_S;
+	effect->is_off_time = trace->design->before_deploy &&
+			      guards_is_off_time(trace, size, measured->point_deviation);
+}
+
+struct effect contrast_measure(struct contrast *contrast, const struct design *design,
+			       const struct subject *subject)
+{
+	AUTO_CLEAR(trace) struct trace trace;
+	struct measurement measured;
+
+	if (isnan(contrast->build_variance))
+		contrast->build_variance = estimate_build_variance(contrast);
+	trace_build(&trace, design ? design : contrast->design, contrast->pairing, subject,
+		    contrast->scale);
+
+	struct effect effect = {
+		.subject = *subject,
+		.sides = { trace_side(&trace, ROLE_BEFORE), trace_side(&trace, ROLE_AFTER) },
+		.change = NAN,
+		.low = NAN,
+		.high = NAN,
+		.doubt = 1,
+		.from = trace.from,
+		.to = trace.to,
+	};
+	effect.is_measured = measure(contrast, &trace, contrast->build_variance, &measured);
+	if (!effect.is_measured)
+		return effect;
+
+	double base = measured.level + trace.offset, margin = Z_95 * measured.step.deviation;
+	effect.level = measured.level;
+	effect.change = MAX(base * expm1(measured.step.size), -effect.level);
+	effect.low = MAX(base * expm1(measured.step.size - margin), -effect.level);
+	effect.high = base * expm1(measured.step.size + margin);
+	effect.doubt = measured.step.doubt;
+	if (effect.doubt < CHECKED_DOUBT &&
+	    fabs(effect.change) >= MIN_RELATIVE_CHANGE * effect.level)
+		check_effect(contrast, &trace, &measured, &effect);
+	return effect;
+}
+
+bool effect_holds(const struct effect *effect, double min_change, double doubt_limit)
+{
+	return effect->doubt < MIN(doubt_limit, CHECKED_DOUBT) && !effect->objection &&
+	       fabs(effect->change) >= MAX(min_change, MIN_RELATIVE_CHANGE * effect->level) &&
+	       effect->change != 0;
+}

@@ -9,6 +9,7 @@ struct detector_options {
 	int64_t warm_up_s;    /* ignored after each deploy */
 	int64_t hold_s;	      /* how long a release's change must last */
 	int64_t shift_hold_s; /* how long a change must last that no release explains */
+	bool retry_sources;   /* tries a repository that failed again, however old the release */
 };
 
 /* Fills a struct detector_options. */
@@ -17,3 +18,5 @@ extern const struct setting detector_settings[];
 /* Takes the end of each service's newest data as now. Logs the findings that are new or resolved.
  */
 int detector_pass(struct store *store, const struct detector_options *options, struct error *error);
+/* A pass over the services whose data changed, each with the options of its last pass. */
+int detector_catch_up(struct store *store, struct error *error);

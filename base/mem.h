@@ -1,6 +1,7 @@
 /* Allocation that aborts when memory runs out, and scope-bound ownership. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 

@@ -1,15 +1,12 @@
 /*
  * One spelling for each source function, whichever compiler or profiler wrote its name.
  *
- *   C           parse                       from parse.part.0.cold, parse+0x1f, parse@@V2,
- * parse_[k] C++         ns::Map::find, ns::A::~A,   demangled; no return type, template arguments,
- * ABI tag, ns::A::operator<<           "(anonymous namespace)" or parameters Rust
- * krate::module::Type::fmt    from either mangling; no hash or generic arguments; <Type as
- * Trait>::fmt is Type::fmt Go          gopkg.in/yaml.v3.Node.Get   from
- * gopkg.in/yaml%2ev3.(*Node[...]).Get Java        as given, Shop.<init>       no parameters;
- * Shop.lambda$buy$0 is Shop.buy Python      Shop.buy, <module>          from "Shop.buy
- * (shop.py:12)" or py::Shop.buy:shop.py JavaScript  buy                         from "JS:*buy
- * shop.js:12:3", whatever the tier
+ *   parse                       parse.part.0.cold, parse+0x1f, parse@@V2, parse_[k]
+ *   ns::Map::find               int ns::Map<int>::find[abi:cxx11](int) const, or its symbol
+ *   krate::Type::fmt            <krate::Type<T> as Trait>::fmt, or its symbol in either mangling
+ *   gopkg.in/yaml.v3.Node.Get   gopkg.in/yaml%2ev3.(*Node[...]).Get
+ *   Shop.buy                    Shop.lambda$buy$0, "Shop.buy (shop.py:12)", py::Shop.buy:shop.py
+ *   buy                         "JS:*buy shop.js:12:3", whatever the tier
  *
  * Lambdas and closures take the name of the function that encloses them. A PLT stub is memcpy@plt.
  * Names in brackets such as [unknown], unnamed functions such as libz.so.1+0x00003a40, and text

@@ -12,6 +12,8 @@
 
 /* Rust's iterators are inlined about a hundred deep. What lies deeper counts as its caller. */
 #define TABLE_MAX_DEPTH 250
+/* Linkers make one executable segment, and post-link optimisers add another. */
+#define TABLE_MAX_SEGMENTS 64
 
 /* The best kind of names that the table has. These values are stored. */
 enum table_level { TABLE_EMPTY, TABLE_EXPORTS, TABLE_SYMBOLS, TABLE_SOURCE };

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collector/binaries.h"
 #include "profile/profile.h"
 #include "store/store.h"
 
@@ -27,6 +28,11 @@ struct ingest;
 
 /* Belongs to the thread that uses the store, which must outlive it. Keep it: it holds caches. */
 struct ingest *ingest_new(struct store *store);
+/*
+ * The same for a server, which shares its binaries. Its windows are fresh, so one that is dated far
+ * from the present comes from a wrong clock and is refused with -EINVAL.
+ */
+struct ingest *ingest_new_live(struct store *store, struct binaries *binaries);
 /* Drops what was not committed. */
 void ingest_free(struct ingest *ingest);
 DEFINE_AUTO(ingest, struct ingest, ingest_free)

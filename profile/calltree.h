@@ -24,3 +24,18 @@ DEFINE_AUTO(calltree, struct calltree, calltree_free)
 
 /* The node for `function` called from `parent`, which is added if it is new. */
 uint32_t calltree_child(struct calltree *tree, uint32_t parent, uint64_t function);
+void calltree_add(struct calltree *tree, const struct calltree *other);
+
+/* Each node's self_ns plus that of all below it, in an array for the caller to free. */
+uint64_t *calltree_totals(const struct calltree *tree);
+/* The node numbers in depth-first order, the root first, in an array for the caller to free. */
+uint32_t *calltree_preorder(const struct calltree *tree);
+
+/*
+ * Rounds every self_ns to a multiple of unit_ns, carrying the remainder from node to node, so that
+ * no subtree's total moves by a whole unit. With a random phase the expected change is zero.
+ */
+void calltree_round(struct calltree *tree, uint64_t unit_ns, uint64_t phase);
+/* Moves the time of the rarest stacks to their callers until at most max_nodes hold or lead to any.
+ */
+void calltree_fold_rare(struct calltree *tree, size_t max_nodes);

@@ -35,3 +35,11 @@
 #define LIMIT_WAITING_BYTES (256u << 20)
 /* Binaries on their way to disk. After a deploy, every host offers the same ones. */
 #define LIMIT_UPLOADS 16u
+/* Each costs tiles and a detector's pass. More than this means that names hold a pid or a date. */
+#define LIMIT_SERVICES 10000u
+/* Distinct names in one profile. A minute on 128 busy cores has some tens of thousands. */
+#define LIMIT_PROFILE_FUNCTIONS (1u << 20)
+/* How far after the collector's time a sent window may start. NTP keeps clocks within a second. */
+#define LIMIT_WINDOW_AHEAD_S 600
+/* And how far before it: longer than an outage that an agent's spool can bridge. */
+#define LIMIT_WINDOW_AGE_S (30 * 86400)

@@ -27,6 +27,7 @@ struct records_query {
 	const char *service;   /* NULL for all */
 	const char *id_prefix; /* NULL for all */
 	int64_t from, to;      /* [from, to) */
+	bool without_bodies;   /* each body is then NULL, and the scan much cheaper */
 };
 
 /*

@@ -1,0 +1,39 @@
+#include "base/section.h"
+
+#include "base/compress.h"
+
+/* Below this, zstd's own header outweighs what it saves. */
+#define MIN_COMPRESSED_BYTES 48
+/* SQLite's largest value, so nothing that was stored can be longer. */
+#define MAX_EXPANDED_BYTES (1u << 30)
+
+void section_write(struct buf *out, const struct buf *content)
+{
+	AUTO_CLEAR(buf) struct buf packed = {};
+
+	if (content->size >= MIN_COMPRESSED_BYTES)
+		compress_zstd(content->data, content->size, 1, &packed);
+	bool is_packed = packed.size && packed.size < content->size;
+	const struct buf *chosen = is_packed ? &packed : content;
+
+	buf_add_uleb(out, chosen->size << 1 | is_packed);
+	buf_add(out, chosen->data, chosen->size);
+}
+
+struct cursor section_read(struct cursor *in, struct buf *storage)
+{
+	uint64_t header = cursor_uleb(in);
+	const uint8_t *bytes = cursor_bytes(in, header >> 1);
+
+	storage->size = 0;
+	if (bytes && !(header & 1))
+		buf_add(storage, bytes, header >> 1);
+	else if (bytes && compress_expand(bytes, header >> 1, MAX_EXPANDED_BYTES, storage))
+		cursor_fail(in);
+	memset(buf_reserve(storage, SECTION_SLACK), 0, SECTION_SLACK);
+
+	struct cursor section = cursor_new(storage->data, storage->size);
+	if (in->failed)
+		cursor_fail(&section);
+	return section;
+}

@@ -1,0 +1,172 @@
+#include "collector/slices.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "base/integer.h"
+#include "profile/calltree_codec.h"
+#include "schema/wire.h"
+
+/*
+ * Agents weigh each sample by its own random period. Kept to the nanosecond, that noise would take
+ * three quarters of the disk, so weights are rounded, without bias, to this part of a period.
+ */
+#define UNITS_PER_PERIOD 2
+
+enum stack_mark { MARK_TRUNCATED = 1, MARK_UNNAMED = 2 };
+
+struct growing_slice {
+	struct calltree *tree;
+	struct buf marks; /* of the stack that ends at each node */
+	uint64_t unit_ns; /* divides every weight so far */
+};
+
+struct function slices_function(const struct profile *profile, const struct profile_frame *frame)
+{
+	const char *path = frame->module ?
+				   profile_text(profile,
+						profile->modules.items[frame->module - 1].path) :
+				   "";
+	const char *slash = strrchr(path, '/');
+	struct function function = {
+		.name = frame->name ? profile_text(profile, frame->name) : FRAME_UNKNOWN,
+		.variant = profile_text(profile, frame->variant),
+		.file = profile_text(profile, frame->file),
+		.module = slash ? slash + 1 : path,
+		.line = frame->line,
+		.flags = frame->flags & (FRAME_FLAG_KERNEL | FRAME_FLAG_UNNAMED),
+	};
+
+	function.id = function_id(function.name, function.variant);
+	return function;
+}
+
+static uint8_t *mark_frames(const struct profile *profile, const uint64_t *function_ids)
+{
+	uint64_t truncated = function_id(FRAME_TRUNCATED, "");
+	uint64_t incomplete = function_id(FRAME_INCOMPLETE, "");
+	uint64_t unknown = function_id(FRAME_UNKNOWN, "");
+	uint8_t *marks = xcalloc(profile->frames.count, 1);
+
+	for (size_t i = 0; i < profile->frames.count; i++) {
+		if (function_ids[i] == truncated || function_ids[i] == incomplete)
+			marks[i] = MARK_TRUNCATED;
+		if (function_ids[i] == unknown ||
+		    profile->frames.items[i].flags & FRAME_FLAG_UNNAMED)
+			marks[i] = MARK_UNNAMED;
+	}
+	return marks;
+}
+
+static void add_sample(struct growing_slice *slice, const struct profile *profile,
+		       const struct profile_sample *sample, const uint64_t *function_ids,
+		       const uint8_t *frame_marks)
+{
+	const uint32_t *frames = profile_stack(profile, sample);
+	uint32_t node = CALLTREE_ROOT;
+	uint8_t marks = 0;
+
+	for (size_t i = 0; i < sample->depth; i++) {
+		node = calltree_child(slice->tree, node, function_ids[frames[i]]);
+		marks |= frame_marks[frames[i]];
+	}
+	slice->tree->nodes.items[node].self_ns += sample->cpu_ns;
+	slice->unit_ns = integer_gcd(slice->unit_ns, sample->cpu_ns);
+	while (slice->marks.size <= node)
+		buf_add_u8(&slice->marks, 0);
+	slice->marks.data[node] |= marks;
+}
+
+/*
+ * Weights that are whole periods, as those of other profilers are, stay exact. The phase
+ * comes from the window's id, so every collector rounds a window alike.
+ */
+static void round_weights(struct growing_slice *slice, int64_t period_ns, uint64_t phase)
+{
+	uint64_t unit_ns = (uint64_t)MAX(period_ns, 0) / UNITS_PER_PERIOD;
+
+	if (unit_ns && slice->unit_ns % (uint64_t)period_ns)
+		calltree_round(slice->tree, unit_ns, phase);
+}
+
+static void finish_slice(struct growing_slice *grown, struct slice *slice)
+{
+	for (size_t i = 0; i < grown->marks.size; i++) {
+		uint64_t self_ns = grown->tree->nodes.items[i].self_ns;
+
+		slice->cpu_ns += self_ns;
+		slice->truncated_ns += grown->marks.data[i] & MARK_TRUNCATED ? self_ns : 0;
+		slice->unnamed_ns += grown->marks.data[i] & MARK_UNNAMED ? self_ns : 0;
+	}
+	calltree_encode(grown->tree, &slice->tree);
+	calltree_free(grown->tree);
+	buf_clear(&grown->marks);
+}
+
+void slices_fill(struct window *window, const struct profile *profile,
+		 const uint32_t *slice_of_group, const uint64_t *function_ids)
+{
+	AUTO_FREE struct growing_slice *grown = xcalloc(window->slices.count, sizeof(*grown));
+	AUTO_FREE uint8_t *frame_marks = mark_frames(profile, function_ids);
+
+	for (size_t i = 0; i < window->slices.count; i++)
+		grown[i].tree = calltree_new();
+	LIST_EACH(sample, &profile->samples) {
+		uint32_t at = slice_of_group[sample->group];
+
+		add_sample(&grown[at], profile, sample, function_ids, frame_marks);
+		window->slices.items[at].samples += sample->count;
+	}
+	for (size_t i = 0; i < window->slices.count; i++) {
+		round_weights(&grown[i], profile->period_ns,
+			      hash_bytes(&window->id, sizeof(window->id), i));
+		finish_slice(&grown[i], &window->slices.items[i]);
+	}
+}
+
+void window_clear(struct window *window)
+{
+	LIST_EACH(slice, &window->slices)
+		buf_clear(&slice->tree);
+	free(window->slices.items);
+	*window = (struct window){};
+}
+
+static uint64_t hash_number(uint64_t number, uint64_t seed)
+{
+	return hash_bytes(&(uint64_t){ htole64(number) }, sizeof(number), seed);
+}
+
+static uint64_t hash_frame(const struct profile *profile, const struct profile_frame *frame)
+{
+	uint64_t hash = hash_text(profile_text(profile, frame->name), frame->offset);
+
+	if (frame->name || !frame->module)
+		return hash;
+	return hash_text(profile_text(profile, profile->modules.items[frame->module - 1].build_id),
+			 hash);
+}
+
+/* Neither the order of the stacks nor the symbols that are known at the time play a part. */
+struct hash128 slices_content_id(const struct profile *profile, uint64_t labels)
+{
+	AUTO_FREE uint64_t *frame_hashes = xcalloc(profile->frames.count, sizeof(*frame_hashes));
+	AUTO_CLEAR(buf) struct buf bytes = {};
+	uint64_t stacks = 0;
+
+	for (size_t i = 0; i < profile->frames.count; i++)
+		frame_hashes[i] = hash_frame(profile, &profile->frames.items[i]);
+	LIST_EACH(sample, &profile->samples) {
+		const struct profile_group *group = &profile->groups.items[sample->group];
+		const uint32_t *frames = profile_stack(profile, sample);
+		uint64_t hash = hash_text(profile_text(profile, group->service), sample->cpu_ns);
+
+		hash = hash_text(profile_text(profile, group->release), hash);
+		for (size_t i = 0; i < sample->depth; i++)
+			hash = hash_number(frame_hashes[frames[i]], hash);
+		stacks += hash;
+	}
+	buf_add_u64(&bytes, stacks);
+	buf_add_u64(&bytes, labels);
+	return hash_wide(bytes.data, bytes.size, 0);
+}

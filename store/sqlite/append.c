@@ -1,0 +1,100 @@
+#include "base/timestamp.h"
+#include "store/panel.h"
+#include "store/sqlite/tables.h"
+
+/* Keeps a host's running counts far from 2^63, past which SQLite refuses to add. */
+#define MAX_COUNT (UINT64_C(1) << 32)
+
+static bool seat_host(struct store *store, struct release_ids ids, const struct window *window)
+{
+	struct panel_visit visit = { window->host, window->start, window->end, ids.release };
+	AUTO_CLEAR(buf) struct buf seats = {};
+	struct panel panel = {};
+	int64_t canaries = db_get(store, "SELECT canaries FROM releases WHERE id = ?",
+				  INT(ids.release));
+	int64_t earlier_canaries = canaries;
+
+	DB_EACH(row, store, "SELECT seats FROM panels WHERE service = ?", INT(ids.service)) {
+		struct buf bytes = rows_bytes(&row, 0);
+
+		panel_decode(&panel, bytes.data, bytes.size);
+	}
+
+	bool is_seated = panel_admit(&panel, &visit, &canaries);
+	panel_encode(&panel, &seats);
+	db_run(store,
+	       "INSERT INTO panels VALUES (?1, ?2) ON CONFLICT DO UPDATE SET seats = ?2"
+	       " WHERE seats != ?2",
+	       INT(ids.service), BLOB(seats.data, seats.size));
+	if (canaries != earlier_canaries)
+		db_run(store, "UPDATE releases SET canaries = ? WHERE id = ?", INT(canaries),
+		       INT(ids.release));
+	return is_seated;
+}
+
+static void add_slice(struct store *store, const struct window *window, const struct slice *slice,
+		      int64_t revision)
+{
+	struct release_ids ids = db_touch_release(store, slice->service, slice->release, revision);
+	bool is_seated = seat_host(store, ids, window);
+
+	db_run(store,
+	       "UPDATE releases SET source = iif(?3 >= coalesce(last_seen, ?3), ?4, source),"
+	       " first_seen = min(coalesce(first_seen, ?2), ?2),"
+	       " last_seen = max(coalesce(last_seen, ?3), ?3),"
+	       " commit_hash = coalesce(commit_hash, nullif(?5, '')) WHERE id = ?1",
+	       INT(ids.release), INT(window->start), INT(window->end), TEXT(slice->source),
+	       TEXT(slice->commit));
+	db_run(store,
+	       "INSERT INTO slices (" SQL_SLICE_CELL ", release, tree)"
+	       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       INT(window->start), INT(window->end - window->start),
+	       TEXT(is_seated ? window->host : NULL), INT(slice->cpu_ns), INT(slice->samples),
+	       INT(slice->truncated_ns), INT(slice->unnamed_ns), INT(ids.release),
+	       BLOB(slice->tree.data, slice->tree.size));
+}
+
+static void add_window(struct store *store, const struct window *window, int64_t revision)
+{
+	uint64_t samples = 0;
+
+	LIST_EACH(slice, &window->slices) {
+		add_slice(store, window, slice, revision);
+		samples += slice->samples;
+	}
+	db_run(store,
+	       "INSERT INTO hosts VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET"
+	       " last_seen = max(last_seen, ?2), windows = windows + 1, samples = samples + ?3,"
+	       " lost = lost + ?4, truncated = truncated + ?5, unnamed = unnamed + ?6",
+	       TEXT(window->host), INT(window->end), INT(MIN(samples, MAX_COUNT)),
+	       INT(MIN(window->losses.lost, MAX_COUNT)),
+	       INT(MIN(window->losses.truncated, MAX_COUNT)),
+	       INT(MIN(window->losses.unnamed, MAX_COUNT)));
+}
+
+int store_append(struct store *store, struct window *windows, size_t count,
+		 const struct function_list *functions, struct error *error)
+{
+	int64_t latest = 0;
+
+	db_begin(store, DB_WRITE);
+	/*
+	 * This write also forces a sync when all the windows are known. A process that was killed
+	 * may have written them without one.
+	 */
+	int64_t revision = db_next_revision(store);
+	for (struct window *window = windows; window < windows + count; window++) {
+		/* Among one second's windows, 64 bits collide once in 10^12 steps of 5,000 hosts.
+		 */
+		uint64_t id_hash = hash_bytes(&window->id, sizeof(window->id), 0);
+
+		window->is_duplicate = !db_run(store, "INSERT OR IGNORE INTO windows VALUES (?, ?)",
+					       INT(window->start), INT(id_hash));
+		if (!window->is_duplicate)
+			add_window(store, window, revision);
+		latest = MAX(latest, window->start);
+	}
+	LIST_EACH(function, functions)
+		db_put_function(store, function, timestamp_floor(latest, DAY_S));
+	return db_end(store, error);
+}

@@ -1,0 +1,122 @@
+/* Services, releases, builds and hosts. */
+#include "store/sqlite/tables.h"
+
+#define SQL_RELEASE_COLUMNS "s.name, r.name, repo, commit_hash, first_seen, last_seen, source"
+
+int64_t db_next_revision(struct store *store)
+{
+	db_run(store, "UPDATE store SET revision = revision + 1");
+	return db_get(store, "SELECT revision FROM store");
+}
+
+static int64_t last_id(struct store *store)
+{
+	return sqlite3_last_insert_rowid(store->db);
+}
+
+struct release_ids db_touch_release(struct store *store, const char *service, const char *release,
+				    int64_t revision)
+{
+	struct release_ids ids;
+
+	ids.service = db_get(store, "SELECT id FROM services WHERE name = ?", TEXT(service));
+	if (!ids.service && db_run(store, "INSERT INTO services (name) VALUES (?)", TEXT(service)))
+		ids.service = last_id(store);
+	db_run(store, "UPDATE services SET revision = ? WHERE id = ?", INT(revision),
+	       INT(ids.service));
+
+	ids.release = db_get(store, "SELECT id FROM releases WHERE service = ? AND name = ?",
+			     INT(ids.service), TEXT(release));
+	if (!ids.release && db_run(store, "INSERT INTO releases (service, name) VALUES (?, ?)",
+				   INT(ids.service), TEXT(release)))
+		ids.release = last_id(store);
+	return ids;
+}
+
+int store_list_services(struct store *store, struct service_list *out, struct error *error)
+{
+	db_begin(store, DB_READ);
+	DB_EACH(row, store,
+		"SELECT s.name, min(first_seen), max(last_seen), revision"
+		" FROM services s JOIN releases r ON r.service = s.id GROUP BY s.name ORDER BY s.name")
+		*LIST_ADD(out) = (struct service){ strtab_keep(&out->texts, rows_text(&row, 0)),
+						   rows_int(&row, 1), rows_int(&row, 2),
+						   (uint64_t)rows_int(&row, 3) };
+	return db_end(store, error);
+}
+
+static void add_release(struct release_list *list, const struct rows *row)
+{
+	const char *repo = rows_text(row, 2), *commit = rows_text(row, 3);
+
+	*LIST_ADD(list) = (struct release){
+		.service = strtab_keep(&list->texts, rows_text(row, 0)),
+		.name = strtab_keep(&list->texts, rows_text(row, 1)),
+		.repo = repo ? strtab_keep(&list->texts, repo) : NULL,
+		.commit = commit ? strtab_keep(&list->texts, commit) : NULL,
+		.first_seen = rows_int(row, 4),
+		.last_seen = rows_int(row, 5),
+		.source = strtab_keep(&list->texts, rows_text(row, 6)),
+	};
+}
+
+int store_list_releases(struct store *store, const char *service, struct release_list *out,
+			struct error *error)
+{
+	db_begin(store, DB_READ);
+	DB_EACH(row, store,
+		"SELECT " SQL_RELEASE_COLUMNS " FROM services s JOIN releases r ON r.service = s.id"
+		" WHERE" SQL_IS_OR_ANY("s.name", "?1") "ORDER BY s.name, first_seen, r.name",
+		TEXT(service))
+		add_release(out, &row);
+	return db_end(store, error);
+}
+
+int store_register_release(struct store *store, const struct registration *registration,
+			   struct error *error)
+{
+	db_begin(store, DB_WRITE);
+
+	int64_t revision = db_next_revision(store);
+	struct release_ids ids = db_touch_release(store, registration->service,
+						  registration->release, revision);
+
+	db_run(store,
+	       "UPDATE releases SET repo = coalesce(?, repo), commit_hash = coalesce(?, commit_hash)"
+	       " WHERE id = ?",
+	       TEXT(registration->repo), TEXT(registration->commit), INT(ids.release));
+	for (size_t i = 0; i < registration->build_id_count; i++)
+		db_run(store, "REPLACE INTO builds VALUES (?, ?, ?)",
+		       TEXT(registration->build_ids[i]), INT(ids.release), INT(revision));
+	return db_end(store, error);
+}
+
+int store_find_build(struct store *store, const char *build_id, struct release_list *out,
+		     struct error *error)
+{
+	db_begin(store, DB_READ);
+	DB_EACH(row, store,
+		"SELECT " SQL_RELEASE_COLUMNS " FROM builds b JOIN releases r ON r.id = b.release"
+		" JOIN services s ON s.id = r.service WHERE build_id = ? ORDER BY b.revision DESC",
+		TEXT(build_id))
+		add_release(out, &row);
+	return db_end(store, error);
+}
+
+int store_list_hosts(struct store *store, int64_t since, struct host_list *out, struct error *error)
+{
+	db_begin(store, DB_READ);
+	DB_EACH(row, store,
+		"SELECT name, last_seen, windows, samples, lost, truncated, unnamed FROM hosts"
+		" WHERE last_seen >= ? ORDER BY name",
+		INT(since))
+		*LIST_ADD(out) = (struct host){
+			.name = strtab_keep(&out->texts, rows_text(&row, 0)),
+			.last_seen = rows_int(&row, 1),
+			.windows = (uint64_t)rows_int(&row, 2),
+			.samples = (uint64_t)rows_int(&row, 3),
+			.losses = { (uint64_t)rows_int(&row, 4), (uint64_t)rows_int(&row, 5),
+				    (uint64_t)rows_int(&row, 6) },
+		};
+	return db_end(store, error);
+}

@@ -1,0 +1,235 @@
+/*
+ * Each piece of work reads its input, computes without holding the write lock, and then swaps the
+ * input for the result in one transaction. If the input is gone by then, the result is dropped.
+ */
+#include "base/timestamp.h"
+#include "store/parts/fold.h"
+#include "store/parts/merge.h"
+#include "store/sqlite/tables.h"
+
+/* A period's windows have arrived this many steps after its end, apart from spooled ones. */
+#define SETTLING_STEPS 3
+#define DELETED_PARTS_AT_ONCE 256
+
+struct compactor {
+	struct store *store;
+	const struct compaction *compaction;
+	int64_t last_slice; /* later ones are left for the next run, so that this one ends */
+	struct error *error;
+	struct error damage; /* what is damaged stays as it is, and the work goes on around it */
+};
+
+struct id_rows {
+	int64_t *items;
+	size_t count, capacity;
+};
+
+static void id_rows_clear(struct id_rows *ids)
+{
+	free(ids->items);
+}
+
+static bool is_stopped(const struct compactor *compactor)
+{
+	return compactor->compaction->stop && *compactor->compaction->stop;
+}
+
+static void note_damage(struct compactor *compactor, const char *what, int64_t id)
+{
+	error_format(&compactor->damage, "%s %lld in %s is damaged; run `stackshift check`", what,
+		     (long long)id, compactor->store->location);
+}
+
+static bool delete_slice(struct store *store, int64_t id)
+{
+	return db_run(store, "DELETE FROM slices WHERE id = ?", INT(id));
+}
+
+static int replace(struct compactor *compactor, const struct id_rows *inputs,
+		   bool (*delete_input)(struct store *, int64_t), int64_t release,
+		   const struct part_list *parts)
+{
+	struct store *store = compactor->store;
+
+	db_begin(store, DB_REARRANGE);
+	LIST_EACH(id, inputs)
+		if (!delete_input(store, *id))
+			db_fail(store, -ESTALE, "another compaction came first");
+	db_add_parts(store, release, parts);
+
+	int err = db_end(store, compactor->error);
+	return err == -ESTALE ? 0 : err;
+}
+
+struct slice_position {
+	int64_t start, id;
+};
+
+/* Folds the next slices after `position`, and moves it. Returns how many there were. */
+static int fold_some(struct compactor *compactor, int64_t release, struct slice_position *position)
+{
+	struct store *store = compactor->store;
+	AUTO(fold) struct fold *fold = fold_new(store->layout, compactor->compaction);
+	AUTO_CLEAR(part_list) struct part_list parts = {};
+	AUTO_CLEAR(id_rows) struct id_rows ids = {};
+
+	db_begin(store, DB_READ);
+	DB_EACH(row, store,
+		"SELECT " SQL_SLICE_CELL ", id, tree FROM slices INDEXED BY slices_by_time"
+		" WHERE release = ? AND (start, id) > (?, ?) AND id <= ? ORDER BY start, id",
+		INT(release), INT(position->start), INT(position->id), INT(compactor->last_slice)) {
+		struct cell cell = db_slice_cell(&row);
+		struct buf tree = rows_bytes(&row, SLICE_CELL_COLUMNS + 1);
+
+		if (!fold_accepts(fold, cell.start))
+			break;
+		*position = (struct slice_position){ cell.start,
+						     rows_int(&row, SLICE_CELL_COLUMNS) };
+		if (fold_add(fold, &cell, tree.data, tree.size))
+			note_damage(compactor, "slice", position->id);
+		else
+			*LIST_ADD(&ids) = position->id;
+	}
+
+	int err = db_end(store, compactor->error);
+	if (err || !ids.count)
+		return err;
+	fold_finish(fold, &parts);
+	err = replace(compactor, &ids, delete_slice, release, &parts);
+	return err ? err : (int)ids.count;
+}
+
+static int fold_slices(struct compactor *compactor)
+{
+	struct store *store = compactor->store;
+	AUTO_CLEAR(id_rows) struct id_rows releases = {};
+
+	db_begin(store, DB_READ);
+	compactor->last_slice = db_get(store, "SELECT max(id) FROM slices");
+	DB_EACH(row, store, "SELECT DISTINCT release FROM slices")
+		*LIST_ADD(&releases) = rows_int(&row, 0);
+
+	int err = db_end(store, compactor->error);
+	for (size_t i = 0; !err && i < releases.count; i++) {
+		struct slice_position position = { INT64_MIN };
+
+		while (!is_stopped(compactor) &&
+		       (err = fold_some(compactor, releases.items[i], &position)) > 0)
+			continue;
+		err = MIN(err, 0);
+	}
+	return err;
+}
+
+struct period {
+	int64_t release, start;
+	enum part_kind kind;
+};
+
+static void choose_parts(struct compactor *compactor, const struct period *period,
+			 struct id_rows *ids)
+{
+	struct store *store = compactor->store;
+	int64_t settled = period->start + part_period_s(period->kind, store->layout) +
+			  SETTLING_STEPS * store->layout.step_s;
+	LIST(uint64_t) sizes = {};
+
+	DB_EACH(row, store,
+		"SELECT id, size FROM parts WHERE release = ? AND kind = ? AND period = ?"
+		" ORDER BY size",
+		INT(period->release), INT(period->kind), INT(period->start)) {
+		*LIST_ADD(ids) = rows_int(&row, 0);
+		*LIST_ADD(&sizes) = (uint64_t)rows_int(&row, 1);
+	}
+	ids->count = merge_choose(sizes.items, sizes.count, compactor->compaction->now < settled);
+	free(sizes.items);
+}
+
+/* Returns the number of parts that were merged. */
+static int merge_some(struct compactor *compactor, const struct period *period)
+{
+	struct store *store = compactor->store;
+	AUTO_CLEAR(part_list) struct part_list parts = {};
+	AUTO_CLEAR(part_list) struct part_list merged = {};
+	AUTO_CLEAR(id_rows) struct id_rows ids = {};
+
+	db_begin(store, DB_READ);
+	choose_parts(compactor, period, &ids);
+	LIST_EACH(id, &ids)
+		db_load_part(store, *id, &parts);
+
+	int err = db_end(store, compactor->error);
+	if (err || !ids.count)
+		return err;
+	if (merge_parts(&parts, store->layout, compactor->compaction, &merged)) {
+		note_damage(compactor, "a part beside", ids.items[0]);
+		return 0;
+	}
+	err = replace(compactor, &ids, db_delete_part, period->release, &merged);
+	return err ? err : (int)ids.count;
+}
+
+static int merge_periods(struct compactor *compactor)
+{
+	struct store *store = compactor->store;
+	LIST(struct period) periods = {};
+
+	db_begin(store, DB_READ);
+	DB_EACH(row, store, "SELECT release, period, kind FROM unmerged")
+		*LIST_ADD(&periods) = (struct period){ rows_int(&row, 0), rows_int(&row, 1),
+						       (enum part_kind)rows_int(&row, 2) };
+
+	int err = db_end(store, compactor->error);
+	for (size_t i = 0; !err && i < periods.count; i++) {
+		while (!is_stopped(compactor) &&
+		       (err = merge_some(compactor, &periods.items[i])) > 0)
+			continue;
+		err = MIN(err, 0);
+	}
+	free(periods.items);
+	if (err || !periods.count)
+		return err;
+	db_begin(store, DB_REARRANGE);
+	db_run(store, "DELETE FROM unmerged AS u WHERE 2 > (SELECT count(*) FROM parts p"
+		      " WHERE p.release = u.release AND p.kind = u.kind AND p.period = u.period)");
+	return db_end(store, compactor->error);
+}
+
+/* The grain's trees hold the same stacks. Readers turn to those before any step tree goes. */
+static int drop_step_trees(struct compactor *compactor)
+{
+	struct store *store = compactor->store;
+	int64_t since = compactor->compaction->step_stacks_since;
+
+	for (;;) {
+		AUTO_CLEAR(id_rows) struct id_rows ids = {};
+
+		db_begin(store, DB_REARRANGE);
+		db_run(store,
+		       "UPDATE store SET step_stacks_since = ?1 WHERE step_stacks_since < ?1",
+		       INT(since));
+		DB_EACH(row, store, "SELECT id FROM parts WHERE kind = ? AND period < ? LIMIT ?",
+			INT(PART_STEP_TREE), INT(since), INT(DELETED_PARTS_AT_ONCE))
+			*LIST_ADD(&ids) = rows_int(&row, 0);
+		LIST_EACH(id, &ids)
+			db_delete_part(store, *id);
+
+		int err = db_end(store, compactor->error);
+		if (err || ids.count < DELETED_PARTS_AT_ONCE || is_stopped(compactor))
+			return err;
+	}
+}
+
+int store_compact(struct store *store, const struct compaction *compaction, struct error *error)
+{
+	struct compactor compactor = { store, compaction, .error = error };
+
+	int err = drop_step_trees(&compactor);
+	if (!err)
+		err = fold_slices(&compactor);
+	if (!err)
+		err = merge_periods(&compactor);
+	if (!err && *compactor.damage.text)
+		return error_set(error, -EUCLEAN, "%s", compactor.damage.text);
+	return err;
+}

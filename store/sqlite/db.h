@@ -1,0 +1,127 @@
+/*
+ * Transactions and statements on the SQLite file of a data folder.
+ *
+ * The first failure in a transaction sticks: every later statement does nothing, and db_end rolls
+ * back and reports it. So the code between db_begin and db_end checks no results.
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/buf.h"
+#include "store/renames.h"
+#include "store/store.h"
+
+#define DB_FILE_NAME "stackshift.db"
+
+struct claim {
+	uint64_t service; /* a hash of its name */
+	int fd;
+};
+
+struct store {
+	sqlite3 *db;
+	char *location, *cache_dir;
+	struct store_layout layout;
+	LIST(struct claim) claims;
+
+	struct idmap statement_positions; /* by the address of their text */
+	LIST(sqlite3_stmt *) statements;
+	unsigned depth; /* reads nest, in each other and in a snapshot */
+	bool is_writing, skips_sync;
+	int64_t busy_since_ns;
+	int err;
+	struct error error;
+
+	struct renames renames;
+	int64_t renames_revision;
+};
+
+enum db_access {
+	DB_READ,
+	DB_WRITE,
+	DB_REARRANGE, /* a write that a power cut may undo as a whole, which spares a sync */
+};
+
+void db_begin(struct store *store, enum db_access access);
+int db_end(struct store *store, struct error *error);
+/* Fails the transaction, unless it has failed already. */
+void db_fail(struct store *store, int err, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* The same for a result code of SQLite, unless that means success. */
+void db_check(struct store *store, int code);
+void db_fail_damaged(struct store *store, const char *what, int64_t id);
+/* Returns and forgets the failure of statements that ran outside a transaction. */
+int db_take_error(struct store *store, struct error *error);
+/* Waits for other writers rather than fail. */
+void db_wait_when_busy(struct store *store);
+
+/* A statement's parameter. What it points to must last as long as the rows are read. */
+struct db_value {
+	enum { DB_END, DB_INT, DB_TEXT, DB_BLOB } type;
+	int64_t number;
+	const void *data;
+};
+
+#define INT(value)                       \
+	{                                \
+		DB_INT, (int64_t)(value) \
+	}
+#define TEXT(text)               \
+	{                        \
+		DB_TEXT, 0, text \
+	} /* NULL is SQL's NULL */
+#define BLOB(data, size)                       \
+	{                                      \
+		DB_BLOB, (int64_t)(size), data \
+	}
+#define VALUES(...) ((const struct db_value[]){ __VA_ARGS__ __VA_OPT__(, ){ DB_END } })
+
+struct rows {
+	struct store *store;
+	sqlite3_stmt *statement;
+	bool is_cached;
+};
+
+/* sql must be a literal: its address finds the prepared statement. Clear the rows before db_end. */
+struct rows db_prepare(struct store *store, const char *sql, const struct db_value *values);
+bool rows_next(struct rows *rows);
+void rows_clear(struct rows *rows);
+
+/* Declares `row` and runs the loop's body for each row. */
+#define DB_EACH(row, store, sql, ...)                                                        \
+	for (AUTO_CLEAR(rows) struct rows row = db_prepare(store, sql, VALUES(__VA_ARGS__)); \
+	     rows_next(&row);)
+
+/* The first column of the first row; 0 if there is none. */
+#define db_get(store, sql, ...) db_get_values(store, sql, VALUES(__VA_ARGS__))
+int64_t db_get_values(struct store *store, const char *sql, const struct db_value *values);
+/* Returns the number of rows changed. */
+#define db_run(store, sql, ...) db_run_values(store, sql, VALUES(__VA_ARGS__))
+int64_t db_run_values(struct store *store, const char *sql, const struct db_value *values);
+/* Several statements, which are not kept. */
+void db_script(struct store *store, const char *sql);
+
+/* Text and bytes last until the next row. */
+static inline int64_t rows_int(const struct rows *rows, int column)
+{
+	return sqlite3_column_int64(rows->statement, column);
+}
+
+static inline const char *rows_text(const struct rows *rows, int column)
+{
+	return (const char *)sqlite3_column_text(rows->statement, column);
+}
+
+/* A view, not to be cleared. */
+static inline struct buf rows_bytes(const struct rows *rows, int column)
+{
+	const void *data = sqlite3_column_blob(rows->statement, column);
+
+	return (struct buf){ (uint8_t *)data,
+			     (size_t)sqlite3_column_bytes(rows->statement, column) };
+}
+
+/* An indexed match of `column` with a text parameter, or with anything if that is NULL. */
+#define SQL_IS_OR_ANY(column, parameter) \
+	" " column " BETWEEN coalesce(" parameter ", '') AND coalesce(" parameter ", x'') "

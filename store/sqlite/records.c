@@ -1,0 +1,59 @@
+#include "store/records.h"
+
+#include "store/sqlite/db.h"
+
+int store_put_records(struct store *store, const struct record *records, size_t count,
+		      struct error *error)
+{
+	db_begin(store, DB_WRITE);
+	for (size_t i = 0; i < count; i++) {
+		const struct record *record = &records[i];
+
+		if (record->body)
+			db_run(store, "REPLACE INTO records VALUES (?, ?, coalesce(?, ''), ?, ?)",
+			       INT(record->collection), TEXT(record->id), TEXT(record->service),
+			       INT(record->time), TEXT(record->body));
+		else
+			db_run(store, "DELETE FROM records WHERE collection = ? AND id = ?",
+			       INT(record->collection), TEXT(record->id));
+	}
+	return db_end(store, error);
+}
+
+/* No UTF-8 text holds the byte ff, so it bounds the ids that have a prefix. */
+#define SQL_SCAN(index, service_matches)                                    \
+	"SELECT id, service, time, iif(?6, NULL, body) FROM records " index \
+	" WHERE collection = ?1 AND " service_matches                       \
+	" AND id >= ?3 AND id < ?3 || CAST(x'ff' AS TEXT)"                  \
+	" AND time >= ?4 AND time < ?5 ORDER BY time, service, id"
+
+static const char *choose_scan(const struct records_query *query)
+{
+	if (query->id_prefix && *query->id_prefix)
+		return SQL_SCAN("INDEXED BY sqlite_autoindex_records_1",
+				"service = coalesce(?2, service)");
+	if (query->service)
+		return SQL_SCAN("INDEXED BY records_by_service", "service = ?2");
+	return SQL_SCAN("INDEXED BY records_by_time", "?2 IS NULL");
+}
+
+int store_scan_records(struct store *store, const struct records_query *query,
+		       int (*visit)(void *context, const struct record *record), void *context,
+		       struct error *error)
+{
+	int verdict = 0;
+
+	db_begin(store, DB_READ);
+	DB_EACH(row, store, choose_scan(query), INT(query->collection), TEXT(query->service),
+		TEXT(query->id_prefix ? query->id_prefix : ""), INT(query->from), INT(query->to),
+		INT(query->without_bodies)) {
+		verdict = visit(context, &(struct record){ query->collection, rows_text(&row, 0),
+							   rows_text(&row, 1), rows_int(&row, 2),
+							   rows_text(&row, 3) });
+		if (verdict)
+			break;
+	}
+
+	int err = db_end(store, error);
+	return err ? err : verdict;
+}

@@ -1,0 +1,51 @@
+#include "tests/support/sample_store.h"
+
+#include <ftw.h>
+#include <stdio.h>
+
+#include "profile/calltree_codec.h"
+
+char *scratch_folder_new(void)
+{
+	char *path = xasprintf("%s/stackshift-test-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+
+	if (!mkdtemp(path))
+		abort();
+	return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	return remove(path);
+}
+
+void scratch_folder_remove(char *path)
+{
+	if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS))
+		abort();
+	free(path);
+}
+
+struct store *sample_store_open(const char *folder, struct store_layout layout)
+{
+	struct error error = {};
+	struct store *store;
+
+	if (store_open(&(struct store_options){ folder, true, layout }, &store, &error)) {
+		fprintf(stderr, "%s\n", error.text);
+		abort();
+	}
+	return store;
+}
+
+void sample_window_add(struct window *window, const char *service, const char *release,
+		       const struct calltree *tree)
+{
+	struct slice *slice = LIST_ADD(&window->slices);
+
+	*slice = (struct slice){ service, release, "", "" };
+	LIST_EACH(node, &tree->nodes)
+		slice->cpu_ns += node->self_ns;
+	slice->samples = slice->cpu_ns / SAMPLE_NS;
+	calltree_encode(tree, &slice->tree);
+}

@@ -1,0 +1,19 @@
+/* A store in a scratch folder, filled with windows that tests make up. Any failure aborts. */
+#pragma once
+
+#include "profile/calltree.h"
+#include "store/windows.h"
+
+/* A new folder under $TMPDIR, and its removal with all that it holds, which frees the path. */
+char *scratch_folder_new(void);
+void scratch_folder_remove(char *path);
+
+/* Creates the store if need be. Zeros in the layout are the defaults. */
+struct store *sample_store_open(const char *folder, struct store_layout layout);
+
+/* A sample at 20 Hz. */
+#define SAMPLE_NS UINT64_C(50000000)
+
+/* Adds the tree to the window as a slice. The names must outlive the window. */
+void sample_window_add(struct window *window, const char *service, const char *release,
+		       const struct calltree *tree);

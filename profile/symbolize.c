@@ -143,10 +143,7 @@ static uint32_t find_scope(const struct address_table *table, const struct profi
 	if (scope || !table || !frame->function_start)
 		return scope;
 	/* Symbols of hand-written assembly often lack a size; its unwind information has one. */
-	scope = address_table_find(table, frame->function_start);
-	while (scope && address_table_scope(table, scope)->parent)
-		scope = address_table_scope(table, scope)->parent;
-	return scope;
+	return address_table_find_outermost(table, frame->function_start);
 }
 
 static const struct expansion *expand(struct symbolizer *s, uint32_t number)

@@ -49,7 +49,7 @@ void address_table_release(struct address_table *table)
 	free(table);
 }
 
-static uint32_t find_address(const struct address_table *table, uint64_t address)
+uint32_t address_table_find_linked(const struct address_table *table, uint64_t address)
 {
 	size_t low = 0, high = table->ranges.count;
 
@@ -68,8 +68,18 @@ uint32_t address_table_find(const struct address_table *table, uint64_t offset)
 {
 	LIST_EACH(segment, &table->segments)
 		if (offset - segment->offset < segment->size)
-			return find_address(table, offset - segment->offset + segment->address);
+			return address_table_find_linked(table, offset - segment->offset +
+									segment->address);
 	return 0;
+}
+
+uint32_t address_table_find_outermost(const struct address_table *table, uint64_t offset)
+{
+	uint32_t scope = address_table_find(table, offset);
+
+	while (scope && address_table_scope(table, scope)->parent)
+		scope = address_table_scope(table, scope)->parent;
+	return scope;
 }
 
 size_t address_table_memory(const struct address_table *table)

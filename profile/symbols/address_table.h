@@ -16,7 +16,7 @@
 #define TABLE_MAX_SEGMENTS 64
 
 /* The best kind of names that the table has. These values are stored. */
-enum table_level { TABLE_EMPTY, TABLE_EXPORTS, TABLE_SYMBOLS, TABLE_SOURCE };
+enum table_level { TABLE_EMPTY, TABLE_EXPORTS, TABLE_SYMBOLS, TABLE_GO, TABLE_SOURCE };
 
 /* Executable bytes of the binary and the address that they were linked for. */
 struct table_segment {
@@ -60,6 +60,10 @@ DEFINE_AUTO(address_table, struct address_table, address_table_release)
 
 /* The number of the innermost scope at an offset in the binary's file, or 0. */
 uint32_t address_table_find(const struct address_table *table, uint64_t offset);
+/* The same at an address as the linker gave it out. */
+uint32_t address_table_find_linked(const struct address_table *table, uint64_t address);
+/* At an offset: the function that all the others there are inlined into. */
+uint32_t address_table_find_outermost(const struct address_table *table, uint64_t offset);
 size_t address_table_memory(const struct address_table *table);
 
 void address_table_encode(const struct address_table *table, struct buf *out);

@@ -25,8 +25,7 @@ static const struct setting settings[] = {
 	  "where a URL is mirrored; ~/.cache/stackshift if not given", "DIR" },
 	{ "diff", parse_flag, FIELD(diff), NULL, "also print each function's diff" },
 	{ "context", parse_count, FIELD(context), "7", "lines of context in a diff" },
-	{ "json", parse_flag, FIELD(json), NULL,
-	  "print an array with an object for each function" },
+	{ "json", parse_flag, FIELD(json), NULL, "print JSON, with whole texts and diffs" },
 	{},
 };
 
@@ -41,6 +40,7 @@ static const struct usage usage = {
 };
 
 struct report {
+	char old[COMMIT_TEXT_SIZE], new[COMMIT_TEXT_SIZE];
 	struct change_set set;
 	struct commit_list commits;
 	struct touches touches;
@@ -74,17 +74,24 @@ static json_t *lines_json(const struct function_version *version)
 			       json_null();
 }
 
-static json_t *change_json(const struct report *report, size_t at)
+static json_t *commits_json(const struct report *report, struct touch_list touches)
+{
+	json_t *commits = json_array();
+
+	LIST_EACH(position, &touches)
+		json_array_append_new(commits, json_text(report->commits.items[*position].hash));
+	return commits;
+}
+
+static json_t *function_json(const struct report *report, size_t at)
 {
 	const struct function_change *change = &report->set.functions.items[at];
 	const struct function_version *subject = function_change_subject(change);
 	struct touch_list touches = touches_at(report->touches.functions, at);
 	AUTO_CLEAR(buf) struct buf diff = {};
-	json_t *object = json_object(), *commits = json_array();
+	json_t *object = json_object();
 
 	function_change_diff(change, report->context_lines, &diff);
-	LIST_EACH(position, &touches)
-		json_array_append_new(commits, json_text(report->commits.items[*position].hash));
 	json_object_set_new(object, "function", json_text(subject->name));
 	json_object_set_new(object, "parameters", json_text(subject->parameters));
 	json_object_set_new(object, "path", json_text(subject->path));
@@ -97,20 +104,39 @@ static json_t *change_json(const struct report *report, size_t at)
 	json_object_set_new(object, "span_after", lines_json(&change->after));
 	json_object_set_new(object, "lines_added", json_integer(change->lines_added));
 	json_object_set_new(object, "lines_removed", json_integer(change->lines_removed));
-	json_object_set_new(object, "commits", commits);
+	json_object_set_new(object, "commits", commits_json(report, touches));
 	json_object_set_new(object, "source_before", json_text(change->before.text));
 	json_object_set_new(object, "source_after", json_text(change->after.text));
 	json_object_set_new(object, "diff", json_text(buf_text(&diff)));
 	return object;
 }
 
+static json_t *outside_json(const struct report *report, size_t at)
+{
+	const struct outside_change *change = &report->set.outside.items[at];
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < change->name_count; i++)
+		json_array_append_new(names, json_text(change->names[i]));
+	return json_pack("{so sb so so}", "path", json_text(change->path), "source",
+			 change->is_source, "names", names, "commits",
+			 commits_json(report, touches_at(report->touches.outside, at)));
+}
+
 static void print_json(const struct report *report)
 {
-	AUTO(json) json_t *changes = json_array();
+	json_t *functions = json_array(), *outside = json_array();
+	AUTO(json) json_t *all = json_object();
 
 	for (size_t i = 0; i < report->set.functions.count; i++)
-		json_array_append_new(changes, change_json(report, i));
-	command_print_json(changes);
+		json_array_append_new(functions, function_json(report, i));
+	for (size_t i = 0; i < report->set.outside.count; i++)
+		json_array_append_new(outside, outside_json(report, i));
+	json_object_set_new(all, "old", json_text(report->old));
+	json_object_set_new(all, "new", json_text(report->new));
+	json_object_set_new(all, "functions", functions);
+	json_object_set_new(all, "outside", outside);
+	command_print_json(all);
 }
 
 static void add_commits_cell(struct table *table, const struct report *report,
@@ -206,7 +232,7 @@ static char *default_cache(void)
 static int make_report(struct repo *repo, const char *const revisions[2], struct report *report,
 		       struct error *error)
 {
-	char old[COMMIT_TEXT_SIZE], new[COMMIT_TEXT_SIZE];
+	char *old = report->old, *new = report->new;
 
 	int err = repo_resolve(repo, revisions[0], old, error);
 	err = err ?: repo_resolve(repo, revisions[1], new, error);

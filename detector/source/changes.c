@@ -16,9 +16,9 @@ static int tree_of_revision(struct repo *repo, const char *revision, git_tree **
 			    struct error *error)
 {
 	AUTO(git_commit) git_commit *commit = NULL;
+	int err = repo_find_commit(repo, revision, &commit, error);
 
-	return repo_find_commit(repo, revision, &commit, error) ?:
-								  tree_of(repo, commit, out, error);
+	return err ?: tree_of(repo, commit, out, error);
 }
 
 int changes_between(struct repo *repo, const char *old, const char *new, struct change_set *out,

@@ -4,15 +4,16 @@
 #include "base/log.h"
 #include "detector/source/edit.h"
 
+struct unshared {
+	const struct outline *outline;
+	const struct declaration *declaration;
+};
+
 /* One side of a file pair while it is compared. */
 struct remainder {
 	const struct file_version *version;
 	LIST(const struct file_piece *) pieces; /* those that the other side lacks */
-	LIST(struct unshared {
-		const struct outline *outline;
-		const struct declaration *declaration;
-	})
-	declarations;
+	LIST(struct unshared) declarations;
 	struct buf package;
 };
 
@@ -23,8 +24,7 @@ struct pair {
 
 static void pair_clear(struct pair *pair)
 {
-	EACH_SIDE(side)
-	{
+	for (enum side side = BEFORE; side <= AFTER; side++) {
 		free(pair->sides[side].pieces.items);
 		free(pair->sides[side].declarations.items);
 		buf_clear(&pair->sides[side].package);
@@ -36,8 +36,7 @@ static bool parse_differences(struct pair *pair)
 {
 	AUTO_CLEAR(tally) struct tally tally = {};
 
-	EACH_SIDE(side)
-	{
+	for (enum side side = BEFORE; side <= AFTER; side++) {
 		struct source_file *file = pair->sides[side].version->file;
 
 		/* A whole file that is unchanged but moved may be in another package now. */
@@ -45,8 +44,7 @@ static bool parse_differences(struct pair *pair)
 		     file && file->language->has_preprocessor && i < file->pieces.count; i++)
 			tally_add(&tally, side, file->pieces.items[i].hash);
 	}
-	EACH_SIDE(side)
-	{
+	for (enum side side = BEFORE; side <= AFTER; side++) {
 		struct source_file *file = pair->sides[side].version->file;
 
 		for (size_t i = 0; file && i < file->pieces.count; i++) {
@@ -93,7 +91,7 @@ static void add_candidate(struct pair *pair, enum side side, const struct file_p
 	};
 }
 
-/* Returns whether any function of this side is not on the other as it was. */
+/* Notes for each side whether any of its functions is not on the other as it was. */
 static void find_candidates(struct pair *pair, bool has_candidates[2])
 {
 	AUTO_CLEAR(tally) struct tally tally = {};
@@ -102,48 +100,55 @@ static void find_candidates(struct pair *pair, bool has_candidates[2])
 		     !strcmp(buf_text(&pair->sides[BEFORE].package),
 			     buf_text(&pair->sides[AFTER].package));
 
-	EACH_SIDE(side)
-	LIST_EACH(piece, &pair->sides[side].pieces)
-		LIST_EACH(function, &(*piece)->outline->definitions)
-			tally_add(&tally, side, hash_text(function->name, function->hash));
-	EACH_SIDE(side)
-	LIST_EACH(piece, &pair->sides[side].pieces)
-		LIST_EACH(function, &(*piece)->outline->definitions) {
-			if (stays &&
-			    tally_cancels(&tally, side, hash_text(function->name, function->hash)))
-				continue;
-			add_candidate(pair, side, *piece, function);
-			has_candidates[side] = true;
-		}
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		LIST_EACH(piece, &pair->sides[side].pieces)
+			LIST_EACH(function, &(*piece)->outline->definitions)
+				tally_add(&tally, side, hash_text(function->name, function->hash));
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		LIST_EACH(piece, &pair->sides[side].pieces)
+			LIST_EACH(function, &(*piece)->outline->definitions) {
+				if (stays &&
+				    tally_cancels(&tally, side,
+						  hash_text(function->name, function->hash)))
+					continue;
+				add_candidate(pair, side, *piece, function);
+				has_candidates[side] = true;
+			}
 }
 
 static void find_changed_declarations(struct pair *pair)
 {
 	AUTO_CLEAR(tally) struct tally tally = {};
 
-	EACH_SIDE(side)
-	LIST_EACH(piece, &pair->sides[side].pieces)
-		LIST_EACH(declaration, &(*piece)->outline->declarations)
-			tally_add(&tally, side, declaration->hash);
-	EACH_SIDE(side)
-	LIST_EACH(piece, &pair->sides[side].pieces)
-		LIST_EACH(declaration, &(*piece)->outline->declarations)
-			if (!tally_cancels(&tally, side, declaration->hash))
-				*LIST_ADD(&pair->sides[side].declarations) =
-					(struct unshared){ (*piece)->outline, declaration };
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		LIST_EACH(piece, &pair->sides[side].pieces)
+			LIST_EACH(declaration, &(*piece)->outline->declarations)
+				tally_add(&tally, side, declaration->hash);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		LIST_EACH(piece, &pair->sides[side].pieces)
+			LIST_EACH(declaration, &(*piece)->outline->declarations)
+				if (!tally_cancels(&tally, side, declaration->hash))
+					*LIST_ADD(&pair->sides[side].declarations) =
+						(struct unshared){ (*piece)->outline, declaration };
 }
 
-#define EACH_LINE(line, unshared)                                                            \
-	for (const struct outline_line *line =                                               \
-		     (unshared)->outline->lines.items + (unshared)->declaration->first_line; \
-	     line < (unshared)->outline->lines.items + (unshared)->declaration->end_line; line++)
+static void tally_lines(const struct unshared *unshared, enum side side, struct tally *lines)
+{
+	const struct declaration *declaration = unshared->declaration;
+
+	for (uint32_t i = declaration->first_line; i < declaration->end_line; i++)
+		tally_add(lines, side, unshared->outline->lines.items[i].hash);
+}
 
 static void add_changed_names(const struct unshared *unshared, enum side side, struct tally *lines,
 			      struct strtab *names)
 {
-	strtab_add(names, unshared->declaration->defines);
-	EACH_LINE(line, unshared)
-	{
+	const struct declaration *declaration = unshared->declaration;
+
+	strtab_add(names, declaration->defines);
+	for (uint32_t i = declaration->first_line; i < declaration->end_line; i++) {
+		const struct outline_line *line = &unshared->outline->lines.items[i];
+
 		if (tally_cancels(lines, side, line->hash))
 			continue;
 		for (uint32_t at = line->first_name; at < line->end_name; at++)
@@ -160,13 +165,12 @@ static void add_outside_change(struct pair *pair, const char *path)
 	find_changed_declarations(pair);
 	if (!pair->sides[BEFORE].declarations.count && !pair->sides[AFTER].declarations.count)
 		return;
-	EACH_SIDE(side)
-	LIST_EACH(unshared, &pair->sides[side].declarations)
-		EACH_LINE(line, unshared)
-	tally_add(&lines, side, line->hash);
-	EACH_SIDE(side)
-	LIST_EACH(unshared, &pair->sides[side].declarations)
-		add_changed_names(unshared, side, &lines, &names);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		LIST_EACH(unshared, &pair->sides[side].declarations)
+			tally_lines(unshared, side, &lines);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		LIST_EACH(unshared, &pair->sides[side].declarations)
+			add_changed_names(unshared, side, &lines, &names);
 
 	const char **kept = xcalloc(names.strings.count, sizeof(*kept));
 	for (size_t i = 0; i < names.strings.count; i++)
@@ -178,23 +182,23 @@ static void add_outside_change(struct pair *pair, const char *path)
 
 void comparison_add_source(struct comparison *comparison, struct file_version versions[2])
 {
-	AUTO_CLEAR(pair)
-	struct pair pair = { comparison, { { &versions[BEFORE] }, { &versions[AFTER] } } };
+	AUTO_CLEAR(pair) struct pair pair = { comparison };
 	const char *path = versions[versions[AFTER].file ? AFTER : BEFORE].path;
 	bool has_candidates[2] = {};
 
+	pair.sides[BEFORE].version = &versions[BEFORE];
+	pair.sides[AFTER].version = &versions[AFTER];
 	comparison->file_pairs++;
 	if (parse_differences(&pair)) {
-		EACH_SIDE(side)
-		find_package(&pair.sides[side]);
+		for (enum side side = BEFORE; side <= AFTER; side++)
+			find_package(&pair.sides[side]);
 		find_candidates(&pair, has_candidates);
 		add_outside_change(&pair, path);
 	} else {
 		log_warn("gave up parsing %s; its functions are not compared", path);
 		comparison_add_other(comparison, path);
 	}
-	EACH_SIDE(side)
-	{
+	for (enum side side = BEFORE; side <= AFTER; side++) {
 		if (has_candidates[side])
 			*LIST_ADD(&comparison->files) = MOVE(versions[side].file);
 		else if (versions[side].file)
@@ -211,10 +215,9 @@ static int compare_functions(const void *left, const void *right)
 {
 	const struct function_version *a = function_change_subject(left);
 	const struct function_version *b = function_change_subject(right);
+	int order = strcmp(a->path, b->path) ?: COMPARE(a->first_line, b->first_line);
 
-	return strcmp(a->path, b->path)			     ?:
-		       COMPARE(a->first_line, b->first_line) ?:
-							       strcmp(a->name, b->name);
+	return order ?: strcmp(a->name, b->name);
 }
 
 static int compare_outside(const void *a, const void *b)
@@ -244,8 +247,8 @@ void comparison_finish(struct comparison *comparison, struct change_set *out)
 void comparison_clear(struct comparison *comparison)
 {
 	change_set_clear(&comparison->set);
-	EACH_SIDE(side)
-	free(comparison->candidates[side].items);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		free(comparison->candidates[side].items);
 	LIST_EACH(file, &comparison->files)
 		source_file_release(*file);
 	free(comparison->files.items);

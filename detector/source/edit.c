@@ -22,8 +22,8 @@ static void diff_lines(struct buf texts[2], unsigned context_lines, git_diff_hun
 			     buf_text(&texts[AFTER]), texts[AFTER].size, NULL, &options, NULL, NULL,
 			     on_hunk, on_line, context))
 		abort();
-	EACH_SIDE(side)
-	buf_clear(&texts[side]);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		buf_clear(&texts[side]);
 }
 
 static void diff_texts(const struct function_change *change, unsigned context_lines,
@@ -136,9 +136,11 @@ static void mark_edited_statements(struct marks marks[2])
 {
 	struct buf texts[2] = {};
 
-	EACH_SIDE(side)
-	for (size_t i = 0; marks[side].function && i < marks[side].function->runs.count; i++)
-		buf_printf(&texts[side], "%" PRIx64 "\n", marks[side].function->runs.items[i].hash);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		for (size_t i = 0; marks[side].function && i < marks[side].function->runs.count;
+		     i++)
+			buf_printf(&texts[side], "%" PRIx64 "\n",
+				   marks[side].function->runs.items[i].hash);
 	diff_lines(texts, 0, mark_hunk, NULL, marks);
 }
 
@@ -239,6 +241,6 @@ void edit_describe(const struct candidate *before, const struct candidate *after
 	change.after = describe_version(after, &marks[AFTER], set);
 	diff_texts(&change, 0, count_lines, NULL, &change);
 	*LIST_ADD(&set->functions) = change;
-	EACH_SIDE(side)
-	free(marks[side].is_edited);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		free(marks[side].is_edited);
 }

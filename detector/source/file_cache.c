@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "detector/source/c_pieces.h"
-#include "detector/source/parser.h"
+#include "detector/source/parse/c_pieces.h"
+#include "detector/source/parse/parser.h"
 
 /* As in git, a NUL this early marks a file as binary. */
 #define SNIFFED_BYTES 8000

@@ -3,8 +3,8 @@
 
 #include <git2.h>
 
-#include "detector/source/language.h"
-#include "detector/source/outline.h"
+#include "detector/source/parse/language.h"
+#include "detector/source/parse/outline.h"
 
 struct file_piece {
 	struct span span;

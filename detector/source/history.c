@@ -22,13 +22,12 @@ static void add_commit(git_commit *commit, bool is_dropped, struct commit_list *
 static int walk_complete(struct repo *repo, const git_oid *tip, const git_oid *other,
 			 bool is_dropped, struct commit_list *list, struct error *error)
 {
+	const unsigned order = GIT_SORT_TOPOLOGICAL | GIT_SORT_TIME | GIT_SORT_REVERSE;
 	AUTO(git_revwalk) git_revwalk *walk = NULL;
 	git_oid id;
 
 	int code = git_revwalk_new(&walk, repo->git);
-	code = code  ?:
-		       git_revwalk_sorting(walk,
-					   GIT_SORT_TOPOLOGICAL | GIT_SORT_TIME | GIT_SORT_REVERSE);
+	code = code ?: git_revwalk_sorting(walk, order);
 	code = code ?: git_revwalk_push(walk, tip);
 	code = code ?: git_revwalk_hide(walk, other);
 	while (!code && !(code = git_revwalk_next(&id, walk))) {
@@ -94,9 +93,9 @@ static int walk_shallow(struct repo *repo, const git_oid *tip, const git_oid *ot
 			bool is_dropped, struct commit_list *list, struct error *error)
 {
 	AUTO_CLEAR(search) struct search search = {};
+	int err = search_from(repo, &search, other, is_dropped, NULL, error);
 
-	return search_from(repo, &search, other, is_dropped, NULL, error) ?:
-		       search_from(repo, &search, tip, is_dropped, list, error);
+	return err ?: search_from(repo, &search, tip, is_dropped, list, error);
 }
 
 int repo_commits(struct repo *repo, const char *old, const char *new, struct commit_list *out,

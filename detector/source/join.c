@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 #include "detector/source/signature.h"
 #include "profile/profile.h"
 
@@ -43,6 +43,11 @@ static void add_parts(struct parts *parts, uint32_t end, const char *separators)
 static bool is_number(const struct parts *parts, size_t at)
 {
 	return at < parts->count && isdigit((unsigned char)parts->text[parts->items[at].start]);
+}
+
+static bool is_type(const struct parts *parts, size_t at)
+{
+	return at < parts->count && isupper((unsigned char)parts->text[parts->items[at].start]);
 }
 
 static void drop_part(struct parts *parts, size_t at)
@@ -144,8 +149,7 @@ static int score_name(const char *sampled_name, const char *source_name,
 
 	size_t shared = count_shared(&sampled, &source);
 	int score = SCORE_NAME + SCORE_PART * (int)(shared - 1);
-	bool is_method = source.count > 1 &&
-			 isupper((unsigned char)source_name[source.items[1].start]);
+	bool is_method = is_type(&source, 1);
 
 	if (shared == sampled.count && shared == source.count)
 		return score + SCORE_WHOLE_NAME;
@@ -158,12 +162,8 @@ static int score_name(const char *sampled_name, const char *source_name,
 		return score;
 	/* A free function is not the method of that name, but a macro may hide its namespace. */
 	if (shared == source.count)
-		return is_same_file && !isupper((
-					       unsigned char)sampled_name[sampled.items[1].start]) ?
-			       score :
-			       MISMATCH;
-	/* A Rust method is named after its type's module, and a crate may be built under any name.
-	 */
+		return is_same_file && !is_type(&sampled, 1) ? score : MISMATCH;
+	/* A Rust method is named after its type's module, and a crate may be renamed. */
 	if (language == &language_rust && shared > is_method &&
 	    (is_same_file ||
 	     (is_method && same_part(&sampled, sampled.count - 1, &source, source.count - 1))))
@@ -189,9 +189,8 @@ static int score_path(const char *sampled_path, size_t length, const char *sourc
 /* A variant is a file, parameters or a trait, or a file and then one of the others. */
 static int score_variant(const char *variant, const struct function_version *source)
 {
-	const char *signature = text_starts_with(variant, "as ") ? variant :
-				strstr(variant, " as ")		 ?:
-								   strchrnul(variant, '(');
+	const char *trait = text_starts_with(variant, "as ") ? variant : strstr(variant, " as ");
+	const char *signature = trait ?: strchrnul(variant, '(');
 	size_t length = (size_t)(signature - variant);
 
 	while (length && variant[length - 1] == ' ')

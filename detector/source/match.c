@@ -156,10 +156,9 @@ static void make_offers(const struct entry *before, size_t before_count, const s
 static int compare_offers(const void *left, const void *right)
 {
 	const struct offer *a = left, *b = right;
+	int order = COMPARE(b->similarity, a->similarity) ?: COMPARE(a->before, b->before);
 
-	return COMPARE(b->similarity, a->similarity) ?:
-		       COMPARE(a->before, b->before) ?:
-						       COMPARE(a->after, b->after);
+	return order ?: COMPARE(a->after, b->after);
 }
 
 static size_t count_with_key(const struct entry_list *entries, size_t first, uint64_t key)

@@ -19,6 +19,7 @@
 /* A remote that is down would otherwise cost every finding of a pass its time-out. */
 #define RETRY_NS (60 * NS_PER_S)
 #define LOCK_PAUSE_US 100000
+#define CREDENTIALS_BYTES (1u << 20)
 
 /* Where the remote's HEAD is kept; the mirror's own HEAD points here. */
 #define HEAD_REFERENCE "refs/stackshift/head"
@@ -136,15 +137,22 @@ static int run_git(const struct mirror *mirror, const char *credentials, const c
 	AUTO_FREE char *no_helper = xasprintf("credential.%s.helper=", mirror->remote.url);
 	AUTO_FREE char *helper = xasprintf(
 		"%s!f() { test \"$1\" != get || cat \"$STACKSHIFT_CREDENTIALS\"; }; f", no_helper);
+	AUTO_CLEAR(buf) struct buf kept = {};
 	const char *argv[40] = { "git" }, **next = argv + 1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(configuration); i++) {
 		*next++ = "-c";
 		*next++ = configuration[i];
 	}
-	if (!access(credentials, R_OK))
-		next = mempcpy(next, (const char *[]){ "-c", no_helper, "-c", helper },
-			       4 * sizeof(*next));
+	if (!file_read(credentials, CREDENTIALS_BYTES, &kept, NULL)) {
+		/* USER@HOST leaves the password to the user's own helpers, if one has it. */
+		if (!text_ends_with(buf_text(&kept), "\npassword=\n")) {
+			*next++ = "-c";
+			*next++ = no_helper;
+		}
+		*next++ = "-c";
+		*next++ = helper;
+	}
 	while (*words)
 		*next++ = *words++;
 

@@ -73,6 +73,14 @@ static void split_credentials(const char *location, const char *authority, struc
 	out->password = percent_decode(colon ? colon + 1 : end, end);
 }
 
+/* git would take USER:TOKEN@HOST/PATH for a path on the ssh host USER, and print it. */
+static bool lacks_scheme(const char *location)
+{
+	const char *rest = strchrnul(location, ':');
+
+	return rest[strcspn(rest, "@/")] == '@';
+}
+
 int remote_parse(const char *location, struct remote *out, struct error *error)
 {
 	AUTO_CLEAR(remote) struct remote remote = {};
@@ -85,6 +93,10 @@ int remote_parse(const char *location, struct remote *out, struct error *error)
 	if (has_control_character(location) || has_control_character(remote.user) ||
 	    has_control_character(remote.password))
 		return error_set(error, -EINVAL, "the repository's URL holds a control character");
+	if (!scheme_end && lacks_scheme(location))
+		return error_set(error, -EINVAL,
+				 "the repository's URL has credentials but no scheme; write it as "
+				 "https://USER:TOKEN@HOST/PATH");
 	if (scheme_end && strchr(remote.url, '?'))
 		return error_set(error, -EINVAL,
 				 "a repository's URL takes no query; write credentials as "

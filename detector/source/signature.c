@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "detector/source/syntax.h"
+#include "detector/source/parse/syntax.h"
 
 #define BUILT_IN_TYPES "bool char short long float double unsigned int boolean byte"
 

@@ -8,8 +8,6 @@
 
 enum side { BEFORE, AFTER };
 
-#define EACH_SIDE(side) for (enum side side = BEFORE; side <= AFTER; side++)
-
 struct tally_entry {
 	uint32_t added[2], taken[2];
 };

@@ -153,7 +153,7 @@ int tree_diff_changes(struct repo *repo, git_tree *old, git_tree *new, const str
 		err = add_delta(repo, git_diff_get_delta(diff, i), manifests, &comparison, error);
 	if (!err)
 		comparison_finish(&comparison, out);
-	EACH_SIDE(side)
-	tree_manifests_clear(&manifests[side]);
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		tree_manifests_clear(&manifests[side]);
 	return err;
 }

@@ -1,8 +1,8 @@
-#include "detector/source/c_pieces.h"
+#include "detector/source/parse/c_pieces.h"
 
 #include "base/buf.h"
-#include "detector/source/c_lexer.h"
 #include "detector/source/limits.h"
+#include "detector/source/parse/c_lexer.h"
 
 struct cutter {
 	const char *text;

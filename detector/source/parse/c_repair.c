@@ -1,12 +1,12 @@
-#include "detector/source/c_repair.h"
+#include "detector/source/parse/c_repair.h"
 
 #include <stdatomic.h>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "detector/source/c_lexer.h"
-#include "detector/source/language.h"
 #include "detector/source/limits.h"
+#include "detector/source/parse/c_lexer.h"
+#include "detector/source/parse/language.h"
 #include "detector/source/subprocess.h"
 
 static char mark(const struct syntax *syntax, size_t at)

@@ -1,6 +1,6 @@
 /* Go: gopkg.in/yaml.v3.Node.Get, the import path coming from the nearest go.mod. */
 #include "base/text.h"
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 const TSLanguage *tree_sitter_go(void);
 

@@ -13,11 +13,14 @@ struct span {
 	uint32_t start, end;
 };
 
-/* Comments and layout give no tokens. */
+/* Comments and white space give no tokens. */
 struct token {
 	struct span span;
 	/* How many statements end here: what stands for newlines and for Python's indentation. */
 	uint16_t statement_ends;
+	uint8_t operator_ends;	   /* likewise, for the brackets that only group */
+	bool is_layout : 1;	   /* in the function's text, but not compared */
+	bool is_quote : 1;	   /* opens or closes a string, with either kind of quote */
 	bool is_name : 1;	   /* an identifier, not a keyword */
 	bool is_directive : 1;	   /* part of a preprocessor line */
 	bool starts_directive : 1; /* its '#' */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "detector/source/syntax.h"
+#include "detector/source/parse/syntax.h"
 
 /*
  * Directives are hidden. So is an #else or #elif branch that is not whole by itself, such as a

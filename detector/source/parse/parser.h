@@ -1,7 +1,7 @@
 /* Reads a text of any of the languages into a struct syntax. */
 #pragma once
 
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 /* Holds tree-sitter's state and a table of roles for each language used. One thread at a time. */
 struct parser;

@@ -1,7 +1,7 @@
 /* Makes C and C++ that leans on macros readable to a grammar that cannot expand them. */
 #pragma once
 
-#include "detector/source/syntax.h"
+#include "detector/source/parse/syntax.h"
 
 /*
  * Returns a copy of the text, for the caller to free, with every offset and line unchanged. It

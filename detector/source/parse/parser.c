@@ -1,13 +1,13 @@
-#include "detector/source/parser.h"
+#include "detector/source/parse/parser.h"
 
 #include <errno.h>
 
 #include "base/text.h"
-#include "detector/source/c_lexer.h"
-#include "detector/source/c_macros.h"
-#include "detector/source/c_repair.h"
 #include "detector/source/limits.h"
-#include "detector/source/walk.h"
+#include "detector/source/parse/c_lexer.h"
+#include "detector/source/parse/c_macros.h"
+#include "detector/source/parse/c_repair.h"
+#include "detector/source/parse/walk.h"
 
 DEFINE_AUTO(ts_tree, TSTree, ts_tree_delete)
 

@@ -1,8 +1,8 @@
-#include "detector/source/c_macros.h"
+#include "detector/source/parse/c_macros.h"
 
 #include <ctype.h>
 
-#include "detector/source/c_lexer.h"
+#include "detector/source/parse/c_lexer.h"
 
 /* Looking for a parenthesis that never closes must not cost a pass over the file each time. */
 #define LONGEST_ARGUMENTS 256

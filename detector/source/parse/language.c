@@ -1,4 +1,4 @@
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "detector/source/outline.h"
+#include "detector/source/parse/outline.h"
 
 #include "base/buf.h"
 #include "base/hash.h"
@@ -37,6 +37,16 @@ static uint64_t hash_span(const char *text, struct span span)
 		if (text[at] != '\r')
 			buf_add_u8(&plain, text[at]);
 	return hash_bytes(buf_text(&plain), plain.size, 0);
+}
+
+/* Of a quote, only the letters before it count, as in f"...". */
+static uint64_t hash_token(const char *text, const struct token *token)
+{
+	struct span span = token->span;
+
+	while (token->is_quote && span_size(span) && strchr("'\"", text[span.end - 1]))
+		span.end--;
+	return hash_span(text, span) + token->is_quote;
 }
 
 static const char *keep_span(struct sweep *sweep, struct span span)
@@ -93,8 +103,7 @@ static void close_function(struct sweep *sweep, const struct token *last)
 	struct definition *function =
 		&sweep->outline->definitions.items[sweep->open_functions[--sweep->depth]];
 
-	if (last->span.end + 1 != function->span.end || sweep->syntax->text[last->span.end] != ';')
-		function->span.end = last->span.end;
+	function->span.end = last->span.end;
 	function->last_line = line_at(sweep, last->span.end - 1);
 	function->end_statement = (uint32_t)sweep->next_statement;
 	sweep->outline->bytes += function->tokens.capacity * sizeof(*function->tokens.items) +
@@ -149,8 +158,9 @@ static void add_to_function(struct sweep *sweep, struct definition *function,
 
 	if (hash == function->own_name_hash)
 		hash = OWN_NAME_HASH;
-	function->hash = mix(mix(function->hash, hash), token->statement_ends);
 	*LIST_ADD(&function->tokens) = (uint32_t)hash;
+	hash += token->operator_ends;
+	function->hash = mix(mix(function->hash, hash), token->statement_ends);
 
 	/* With its depth in the hash, a statement that moves into or out of a loop is edited. */
 	if (!function->runs.count ||
@@ -206,9 +216,9 @@ static void add_outside(struct sweep *sweep, const struct token *token, uint64_t
 	struct declaration *declaration =
 		&outline->declarations.items[outline->declarations.count - 1];
 	struct outline_line *line = &outline->lines.items[outline->lines.count - 1];
-	declaration->hash = mix(declaration->hash, hash);
+	declaration->hash = mix(declaration->hash, hash + token->operator_ends);
 	declaration->end_line = (uint32_t)outline->lines.count;
-	line->hash = mix(line->hash, hash);
+	line->hash = mix(line->hash, hash + token->operator_ends);
 	line->end_name = (uint32_t)outline->line_names.count;
 	sweep->declared_by = sweep->top_statement;
 	sweep->declared_on_line = line_number;
@@ -223,12 +233,13 @@ static void add_token(struct sweep *sweep, const struct token *token)
 	move_to_function(sweep, token);
 	move_to_statement(sweep, token->span.start);
 	/* The separator after a function comes and goes with it. */
-	if (sweep->follows_function && span_is_one_of(text, token->span, ", ;"))
+	if (token->is_layout ||
+	    (sweep->follows_function && span_is_one_of(text, token->span, ", ;")))
 		return;
 	if (sweep->depth)
-		add_to_function(sweep, innermost(sweep), token, hash_span(text, token->span));
+		add_to_function(sweep, innermost(sweep), token, hash_token(text, token));
 	else
-		add_outside(sweep, token, hash_span(text, token->span));
+		add_outside(sweep, token, hash_token(text, token));
 }
 
 struct outline *outline_new(struct syntax *syntax)

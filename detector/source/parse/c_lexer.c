@@ -1,4 +1,4 @@
-#include "detector/source/c_lexer.h"
+#include "detector/source/parse/c_lexer.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* Python: Shop.buy, as in __qualname__. What is defined inside a function belongs to it. */
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 const TSLanguage *tree_sitter_python(void);
 
@@ -27,6 +27,12 @@ const struct language language_python = {
 		[ROLE_STRING] = "string concatenated_string",
 		[ROLE_ATOM] = "string_content",
 		[ROLE_TUPLE] = "tuple tuple_pattern subscript",
+		[ROLE_OPERATOR] = "binary_operator boolean_operator comparison_operator "
+				  "unary_operator not_operator conditional_expression lambda "
+				  "named_expression await yield tuple expression_list "
+				  "tuple_pattern pattern_list",
+		[ROLE_GROUP] = "parenthesized_expression tuple tuple_pattern with_clause "
+			       "import_from_statement",
 	},
 	.separator = ".",
 	.has_optional_semicolons = true,

@@ -1,8 +1,8 @@
 /* C and C++: ns::Map::find, without template arguments or anonymous namespaces. */
 #include <ctype.h>
 
-#include "detector/source/c_lexer.h"
-#include "detector/source/language.h"
+#include "detector/source/parse/c_lexer.h"
+#include "detector/source/parse/language.h"
 
 const TSLanguage *tree_sitter_c(void);
 const TSLanguage *tree_sitter_cpp(void);

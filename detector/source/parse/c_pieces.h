@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "detector/source/syntax.h"
+#include "detector/source/parse/syntax.h"
 
 struct piece {
 	struct span span;

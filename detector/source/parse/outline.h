@@ -1,7 +1,7 @@
 /* A parsed text boiled down to what comparing it with another version needs. */
 #pragma once
 
-#include "detector/source/syntax.h"
+#include "detector/source/parse/syntax.h"
 
 /* Consecutive tokens of one statement. Of a loop or branch, these are its head. */
 struct run {

@@ -7,7 +7,7 @@
 #include <tree_sitter/api.h>
 
 #include "base/buf.h"
-#include "detector/source/syntax.h"
+#include "detector/source/parse/syntax.h"
 
 enum role {
 	ROLE_FUNCTION,	   /* may define a function; name_function decides */
@@ -22,10 +22,14 @@ enum role {
 	ROLE_CALL,
 	ROLE_COMMENT,
 	ROLE_DOCUMENTATION, /* a comment if all it holds is a ROLE_STRING */
-	ROLE_STRING,
-	ROLE_ATOM,  /* one token, whatever is inside */
-	ROLE_PROSE, /* words whose spacing is layout */
-	ROLE_TUPLE, /* where the comma of (x,) is no layout */
+	ROLE_STRING,	    /* whose kind of quotes is layout */
+	ROLE_ATOM,	    /* one token, whatever is inside */
+	ROLE_PROSE,	    /* words whose spacing is layout */
+	ROLE_TUPLE,	    /* where the comma of (x,) is no layout */
+	ROLE_OPTIONAL_COMMAS,
+	ROLE_OPERATOR,	    /* whose extent brackets can change */
+	ROLE_GROUP,	    /* its brackets only group */
+	ROLE_OPERAND_GROUP, /* likewise, directly under a ROLE_OPERATOR */
 	ROLE_MACRO_INPUT,
 	ROLE_COUNT
 };
@@ -70,7 +74,7 @@ struct language {
 	void (*name_package)(struct naming *naming);
 	/* Optional. Turns package, as the file states it, into the qualifier of its functions. */
 	void (*qualify)(struct manifests *manifests, const char *path, struct buf *package);
-	/* Optional. Blanks, in a copy of the text, what keeps the grammar from seeing functions. */
+	/* Optional. Mends, in a copy of the text, what keeps the grammar from seeing functions. */
 	void (*uncover)(TSNode root, char *text);
 };
 

@@ -2,7 +2,7 @@
  * JavaScript and TypeScript: Shop.buy, where V8 says buy. A constructor has its class's name. An
  * unnamed function takes the name that it is assigned to, unless it is inside a named one.
  */
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 const TSLanguage *tree_sitter_javascript(void);
 const TSLanguage *tree_sitter_typescript(void);
@@ -91,6 +91,22 @@ static bool name_scope(struct naming *naming)
 						     !strcmp(buf_text(&naming->name), "default")));
 }
 
+/*
+ * Without semicolons, the grammar takes a line that starts with `<T>(` in an interface for type
+ * arguments of the line before, and loses the rest of the file.
+ */
+static void end_signatures(TSNode root, char *text)
+{
+	if (!ts_node_has_error(root))
+		return;
+	for (char *line = text; (line = strchr(line, '\n'));) {
+		size_t indent = strspn(++line, " \t");
+
+		if (indent && line[indent] == '<')
+			line[indent - 1] = ';';
+	}
+}
+
 #define SHARED_DESCRIPTION                                                                      \
 	.separator = ".", .has_optional_semicolons = true, .name_function = name_function,      \
 	.name_scope = name_scope,                                                               \
@@ -111,6 +127,16 @@ static bool name_scope(struct naming *naming)
 		[ROLE_BRANCH] = "if_statement switch_statement switch_case",                    \
 		[ROLE_CALL] = "call_expression new_expression",                                 \
 		[ROLE_COMMENT] = "comment html_comment",                                        \
+		[ROLE_STRING] = "string",                                                       \
+		[ROLE_ATOM] = "string_fragment escape_sequence",                                \
+		[ROLE_OPERATOR] = "binary_expression unary_expression ternary_expression "      \
+				  "assignment_expression augmented_assignment_expression "      \
+				  "sequence_expression await_expression yield_expression "      \
+				  "arrow_function as_expression satisfies_expression "          \
+				  "new_expression",                                             \
+		[ROLE_GROUP] = "parenthesized_expression",                                      \
+		[ROLE_OPERAND_GROUP] = "formal_parameters",                                     \
+		[ROLE_OPTIONAL_COMMAS] = "object_type interface_body",                          \
 		[ROLE_PROSE] = "jsx_text",                                                      \
 	}
 
@@ -125,6 +151,7 @@ const struct language language_typescript = {
 	.name = "typescript",
 	.extensions = "ts mts cts",
 	.grammar = tree_sitter_typescript,
+	.uncover = end_signatures,
 	SHARED_DESCRIPTION,
 };
 

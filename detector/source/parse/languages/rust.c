@@ -2,7 +2,7 @@
 #include <ini.h>
 
 #include "base/text.h"
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 const TSLanguage *tree_sitter_rust(void);
 
@@ -21,6 +21,11 @@ static bool name_function(struct naming *naming)
 
 	if (!naming_from_fields(naming))
 		return false;
+	/* The symbol of r#match is match. */
+	if (text_starts_with(buf_text(&naming->name), "r#")) {
+		naming->name.size -= strlen("r#");
+		memmove(naming->name.data, naming->name.data + strlen("r#"), naming->name.size);
+	}
 	if (!ts_node_is_null(trait)) {
 		buf_add_text(&naming->parameters, " as ");
 		naming_add_parameters(naming, trait);
@@ -135,6 +140,9 @@ const struct language language_rust = {
 		[ROLE_COMMENT] = "line_comment block_comment",
 		[ROLE_ATOM] = "string_literal raw_string_literal",
 		[ROLE_TUPLE] = "tuple_expression tuple_type tuple_pattern",
+		[ROLE_OPTIONAL_COMMAS] = "match_arm where_clause",
+		[ROLE_OPERATOR] = "closure_expression match_arm",
+		[ROLE_OPERAND_GROUP] = "block",
 		[ROLE_MACRO_INPUT] = "token_tree",
 	},
 	.separator = "::",

@@ -1,5 +1,5 @@
 /* Java, as the JVM names things: com.shop.Cart$Line.total, Cart.<init>, Cart.<clinit>. */
-#include "detector/source/language.h"
+#include "detector/source/parse/language.h"
 
 const TSLanguage *tree_sitter_java(void);
 

@@ -13,7 +13,11 @@
  *                              it wants the file.
  *   PUT  /api/v1/binaries/ID   an ELF file compressed with zstd: the binary or its debug file.
  *
- * Errors have the body {"error": "the cause"}.
+ * Errors have the body {"error": "the cause"}. An agent also repeats a request after 404, 405, 407
+ * and 408, which come from proxies and never from the collector's route for windows.
+ *
+ * With --output, an agent writes each window to a folder as TIME.pprof.zst, and to binaries/ID
+ * there the binaries that can no longer be found at their paths.
  */
 #pragma once
 
@@ -21,6 +25,9 @@
 
 #define WIRE_PATH_WINDOWS "/api/v1/windows"
 #define WIRE_PATH_BINARIES "/api/v1/binaries/"
+
+#define WIRE_FOLDER_WINDOW_SUFFIX ".pprof.zst"
+#define WIRE_FOLDER_BINARIES "binaries"
 
 #define WIRE_COMMENT_VERSION "stackshift.version"
 #define WIRE_COMMENT_WINDOW "stackshift.window" /* 32 hexadecimal digits */
@@ -41,6 +48,8 @@
 #define WIRE_COUNTER_LOST "lost"
 #define WIRE_COUNTER_TRUNCATED "truncated"
 #define WIRE_COUNTER_UNNAMED "unnamed"
+/* Stacks under FRAME_INCOMPLETE. */
+#define WIRE_COUNTER_INCOMPLETE "incomplete"
 
 /* Frames that stand for missing knowledge. The first two take the place of a stack's root. */
 #define FRAME_TRUNCATED "[truncated]"	/* deeper than the copied part of the stack */

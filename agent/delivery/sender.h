@@ -1,0 +1,18 @@
+/* The destination of --collector: a spool, and a thread that empties it with retries. */
+#pragma once
+
+#include "agent/delivery/destination.h"
+#include "agent/metrics.h"
+#include "base/http_client.h"
+
+struct sender_options {
+	const char *url;
+	struct http_credentials credentials;
+	const char *spool;
+	uint64_t spool_bytes;
+	double flush_timeout_s;
+};
+
+/* options has to outlive the destination. Pauses and retries scale with window_s. */
+int sender_open(const struct sender_options *options, int64_t window_s, struct metrics *metrics,
+		struct destination **out, struct error *error);

@@ -1,0 +1,44 @@
+/* The loaded BPF program (bpf/sampler.bpf.c) and its maps. Nothing of it outlives the agent. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/kernel/sample.h"
+#include "base/error.h"
+#include "base/mem.h"
+
+struct pids {
+	LIST(pid_t) each;
+};
+
+void pids_clear(struct pids *pids);
+
+/* Returns false to leave the remaining samples in the ring. */
+typedef bool sample_handler(void *context, const struct sample *sample);
+
+struct program;
+
+/* cgroup_fd is for SCOPE_CGROUP. ring_bytes is a power of two. */
+int program_new(enum scope_kind scope, int cgroup_fd, size_t ring_bytes, struct program **out,
+		struct error *error);
+void program_free(struct program *program);
+
+/* For the timers to run. */
+int program_tick_fd(const struct program *program);
+void program_set_weight(struct program *program, int64_t weight_ns);
+void program_set_policy(struct program *program, pid_t pid, const struct policy *policy);
+
+/* Readable when the ring should not wait for the next regular drain. */
+int program_wake_fd(const struct program *program);
+void program_drain(struct program *program, sample_handler *handle, void *context);
+/* How many samples have found the ring full since the last call. */
+uint64_t program_take_lost(struct program *program);
+
+/* With SCOPE_PIDS, only followed processes are sampled. Their new children are followed too. */
+void program_follow(struct program *program, pid_t pid, bool is_followed);
+bool program_is_following(const struct program *program, pid_t pid);
+/* Appends the live processes that are followed, or whose parent is. */
+int program_list_family(struct program *program, struct pids *out, struct error *error);
+
+/* "function" or "function [module]", valid until the next call. NULL if the kernel knows none. */
+const char *program_name_kernel_address(struct program *program, uint64_t address);

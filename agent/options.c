@@ -1,0 +1,127 @@
+#include "agent/options.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "agent/limits.h"
+#include "schema/limits.h"
+
+static const struct usage usage = {
+	"stackshift-agent --collector URL [--pid N | --cgroup PATH] [OPTION...]",
+	"Samples CPU stacks and sends them to a collector, one window at a time. With neither --pid\n"
+	"nor --cgroup it samples the whole host. SIGTERM sends the last window and ends it.\n",
+	"  stackshift-agent --collector https://profiles.example.com --spool /var/lib/stackshift-agent\n"
+	"  stackshift-agent --collector http://127.0.0.1:7070 --pid 4242 --service shop --release 1.8\n"
+	"  stackshift-agent --collector http://127.0.0.1:7070 --rule 'exe=/opt/shop/* service=shop'\n",
+};
+
+static int parse_label(const char *text, void *field, struct error *error)
+{
+	AUTO_FREE char *label = claim_label(text, SIZE_MAX);
+
+	if (!label || strcmp(label, text) != 0)
+		return error_set(
+			error, -EINVAL,
+			"expected 1 to %u bytes of printable UTF-8, with no space at the ends",
+			LIMIT_LABEL_BYTES);
+	return parse_text(text, field, error);
+}
+
+#define FIELD(name) offsetof(struct options, name)
+static const struct setting settings[] = {
+	{ "collector", parse_url, FIELD(sender.url), NULL, "where windows go", "URL" },
+	{ "output", parse_text, FIELD(output), NULL, "write windows to this folder instead",
+	  "DIR" },
+	{ "pid", parse_list, FIELD(profiler.sampler.scope.pids), NULL,
+	  "sample this process and its descendants; repeatable", "N" },
+	{ "cgroup", parse_text, FIELD(profiler.sampler.scope.cgroup), NULL,
+	  "sample this cgroup and those below it", "PATH" },
+	{ "hz", parse_number, FIELD(profiler.sampler.hz), "19",
+	  "samples a second on each busy CPU" },
+	{ "window", parse_seconds, FIELD(profiler.window_s), "60",
+	  "a window's length; match the collector's step" },
+	{ "service", parse_label, FIELD(profiler.identity.service), NULL,
+	  "the service of all that is sampled", "NAME" },
+	{ "release", parse_label, FIELD(profiler.identity.release), NULL, "its release", "NAME" },
+	{ "host", parse_label, FIELD(profiler.host), NULL, "instead of the host name", "NAME" },
+	{ "rule", parse_list, FIELD(profiler.identity.rules), NULL,
+	  "'exe=GLOB cgroup=GLOB service=NAME release=NAME'; repeatable", "RULE" },
+	{ "exclude", parse_list, FIELD(profiler.identity.excluded), NULL,
+	  "do not sample these services; repeatable", "GLOB" },
+	{ "spool", parse_text, FIELD(sender.spool), NULL, "keep unsent windows here, not in memory",
+	  "DIR" },
+	{ "spool-max", parse_bytes, FIELD(sender.spool_bytes), "64M", "room for unsent windows" },
+	{ "flush-timeout", parse_duration, FIELD(sender.flush_timeout_s), "20s",
+	  "how long to go on sending after SIGTERM" },
+	{ "upload-binaries", parse_flag, FIELD(upload_binaries), "yes",
+	  "send binaries that the collector lacks" },
+	{ "metrics", parse_text, FIELD(metrics), NULL, "serve /metrics here", "HOST:PORT" },
+	{ "cpu-budget", parse_fraction, FIELD(profiler.cpu_budget), "1%",
+	  "of all CPUs; above it the rate is lowered" },
+	{ "stack-size", parse_bytes, FIELD(profiler.stack_bytes), "128K",
+	  "the most that is copied of a stack" },
+	{ "ring-size", parse_bytes, FIELD(profiler.sampler.ring_bytes), NULL,
+	  "the kernel's buffer of samples; by default it suits the rate" },
+	{ "allow-unsafe-kernel", parse_flag, FIELD(profiler.sampler.allow_unsafe_kernel), NULL,
+	  "run on a kernel version that sampling can freeze" },
+	{ "check-unwinder", parse_flag, FIELD(profiler.check_unwinder), NULL,
+	  "repeat every step with libunwind and count differences" },
+	{ "ready-fd", parse_count, FIELD(ready_fd), NULL,
+	  "write a newline to this descriptor once sampling" },
+	{ "version", parse_flag, FIELD(version), NULL, "show the version" },
+	{},
+};
+
+static int check_ranges(const struct profiler_options *options, struct error *error)
+{
+	if (options->sampler.hz < 1 || options->sampler.hz > AGENT_MAX_HZ)
+		return error_set(error, -EINVAL, "--hz must be from 1 to %d", AGENT_MAX_HZ);
+	if (options->window_s < 1 || options->window_s > LIMIT_WINDOW_SECONDS)
+		return error_set(error, -EINVAL, "--window must be from 1 to %d seconds",
+				 LIMIT_WINDOW_SECONDS);
+	if (options->cpu_budget <= 0)
+		return error_set(error, -EINVAL, "--cpu-budget must be above 0");
+	if (options->stack_bytes < STACK_PAGE_BYTES ||
+	    options->stack_bytes > STACK_MAX_PAGES * STACK_PAGE_BYTES)
+		return error_set(error, -EINVAL, "--stack-size must be from %dK to %dK",
+				 STACK_PAGE_BYTES >> 10, STACK_MAX_PAGES * STACK_PAGE_BYTES >> 10);
+	if (options->sampler.ring_bytes > AGENT_MAX_RING_BYTES)
+		return error_set(error, -EINVAL, "--ring-size must be at most %uM",
+				 AGENT_MAX_RING_BYTES >> 20);
+	return 0;
+}
+
+static int check(const struct options *options, struct error *error)
+{
+	if (!options->sender.url == !options->output)
+		return error_set(error, -EINVAL,
+				 "give either --collector URL or --output DIR; see --help");
+	if (options->output && options->sender.spool)
+		return error_set(error, -EINVAL, "--spool goes with --collector, not --output");
+	if (options->sender.flush_timeout_s > LIMIT_WINDOW_SECONDS)
+		return error_set(error, -EINVAL, "--flush-timeout must be at most %d seconds",
+				 LIMIT_WINDOW_SECONDS);
+	if (options->ready_fd &&
+	    (options->ready_fd > INT_MAX || fcntl((int)options->ready_fd, F_GETFD) < 0))
+		return error_set(error, -EBADF, "--ready-fd: that descriptor is not open");
+	return check_ranges(&options->profiler, error);
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct command_line *line,
+		  struct error *error)
+{
+	const struct setting_group groups[] = { { settings, options },
+						{ http_credential_settings,
+						  &options->sender.credentials },
+						{} };
+	int err = settings_parse(&usage, groups, argc, argv, line, error);
+
+	if (err || options->version)
+		return err;
+	if (line->arguments.count)
+		return error_set(error, -EINVAL, "unexpected argument '%.100s'; see --help",
+				 line->arguments.items[0]);
+	gethostname(options->host_name, sizeof(options->host_name) - 1);
+	options->profiler.host = options->profiler.host ?: options->host_name;
+	return check(options, error);
+}

@@ -1,0 +1,267 @@
+#include "agent/profiler.h"
+
+#include "agent/budget.h"
+#include "agent/window.h"
+#include "base/log.h"
+#include "schema/wire.h"
+
+#define TEND_INTERVAL_NS (900 * NS_PER_MS)
+#define BUDGET_INTERVAL_NS (2 * NS_PER_S)
+/* Beyond this, the wall clock was set, and the next window starts by the new time. */
+#define CLOCK_SLACK_NS (250 * NS_PER_MS)
+
+/* The metrics whose growth during a window travels with it. */
+static const struct {
+	const char *name;
+	enum metric metric;
+	bool even_if_zero;
+} window_counters[] = {
+	{ WIRE_COUNTER_LOST, METRIC_SAMPLES_LOST, true },
+	{ WIRE_COUNTER_TRUNCATED, METRIC_SAMPLES_TRUNCATED, true },
+	{ WIRE_COUNTER_UNNAMED, METRIC_SAMPLES_UNNAMED, true },
+	{ WIRE_COUNTER_INCOMPLETE, METRIC_SAMPLES_INCOMPLETE, true },
+	{ "guessed", METRIC_SAMPLES_GUESSED },
+	{ "task_events_lost", METRIC_TASK_EVENTS_LOST },
+	{ "windows_dropped", METRIC_WINDOWS_DROPPED },
+	{ "steps_checked", METRIC_STEPS_CHECKED },
+	{ "steps_differing", METRIC_STEPS_DIFFERING },
+};
+
+struct profiler {
+	const struct profiler_options *options;
+	struct writer *writer;
+	struct metrics *metrics;
+	struct namer *namer;
+	struct images *images;
+	struct processes *processes;
+	struct unwinder *unwinder;
+	struct sampler *sampler;
+
+	struct window window;
+	int64_t unix_offset_ns;	  /* from the monotonic clock */
+	int64_t start_ns, end_ns; /* of the window, on the monotonic clock */
+	uint64_t counted[ARRAY_SIZE(window_counters)];
+
+	struct budget budget;
+	int64_t tended_ns, budgeted_ns, budgeted_cpu_ns;
+};
+
+static void on_binary(void *context, const struct mapping *mapping, pid_t tid)
+{
+	struct profiler *profiler = context;
+
+	writer_offer_binary(profiler->writer, mapping, tid);
+}
+
+static void open_window(struct profiler *profiler, int64_t start_ns)
+{
+	int64_t length_ns = profiler->options->window_s * NS_PER_S;
+	int64_t offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_monotonic_ns();
+
+	if (llabs(offset_ns - profiler->unix_offset_ns) > CLOCK_SLACK_NS)
+		profiler->unix_offset_ns = offset_ns;
+	profiler->start_ns = start_ns;
+	profiler->end_ns = start_ns + length_ns - (start_ns + profiler->unix_offset_ns) % length_ns;
+	window_open(&profiler->window);
+}
+
+static void close_window(struct profiler *profiler, int64_t end_ns)
+{
+	AUTO(profile) struct profile *profile = window_close(&profiler->window);
+
+	metrics_add(profiler->metrics, METRIC_SAMPLES_LOST,
+		    program_take_lost(profiler->window.program));
+	if (!profile->samples.count)
+		return;
+	profile->host = strtab_add(&profile->strings, profiler->options->host);
+	profile->start_ns = profiler->start_ns + profiler->unix_offset_ns;
+	profile->duration_ns = MAX(end_ns - profiler->start_ns, 1);
+	profile->period_ns = profiler->budget.nominal_period_ns;
+	for (size_t i = 0; i < ARRAY_SIZE(window_counters); i++) {
+		uint64_t total = profiler->metrics->values[window_counters[i].metric];
+
+		if (total != profiler->counted[i] || window_counters[i].even_if_zero)
+			profile_count(profile, window_counters[i].name,
+				      total - profiler->counted[i]);
+		profiler->counted[i] = total;
+	}
+	writer_add_window(profiler->writer, MOVE(profile));
+}
+
+/* Makes the window the one that holds time_ns. */
+static void turn_window(struct profiler *profiler, int64_t time_ns)
+{
+	int64_t length_ns = profiler->options->window_s * NS_PER_S, end_ns = profiler->end_ns;
+
+	if (time_ns >= end_ns) {
+		close_window(profiler, end_ns);
+		open_window(profiler, time_ns - (time_ns - end_ns) % length_ns);
+	} else if (window_is_full(&profiler->window)) {
+		close_window(profiler, time_ns);
+		open_window(profiler, time_ns);
+	}
+}
+
+static void set_policy(struct profiler *profiler, struct process *process,
+		       const struct record_header *sample)
+{
+	struct policy policy = { sample->incarnation,
+				 .stack_pages = profiler->options->stack_bytes / STACK_PAGE_BYTES };
+
+	if (process->identity.is_excluded)
+		policy.flags |= POLICY_EXCLUDE;
+	if (process->has_go_code)
+		policy.flags |= POLICY_FRAME_CHAIN;
+	/* Without C code, only a leaf that has no frame of its own needs the copy. */
+	if (process->executable && process->executable->layout.is_go &&
+	    !process->executable->layout.eh_frame.size)
+		policy.stack_pages = 1;
+	program_set_policy(profiler->window.program, process->pid, &policy);
+	process->needs_policy = false;
+}
+
+static void count(struct metrics *metrics, const struct sample *sample,
+		  const struct user_stack *stack)
+{
+	metrics_add(metrics, METRIC_SAMPLES, 1);
+	metrics_add(metrics, METRIC_SAMPLED_NS, sample->header.weight_ns);
+	if (stack->end != STACK_COMPLETE)
+		metrics_add(metrics,
+			    stack->end == STACK_TRUNCATED ? METRIC_SAMPLES_TRUNCATED :
+							    METRIC_SAMPLES_INCOMPLETE,
+			    1);
+	if (!sample->kernel_depth && (!stack->depth || !stack->frames[0].mapping))
+		metrics_add(metrics, METRIC_SAMPLES_UNNAMED, 1);
+	if (stack->has_guess)
+		metrics_add(metrics, METRIC_SAMPLES_GUESSED, 1);
+	if (stack->steps_checked) {
+		metrics_add(metrics, METRIC_STEPS_CHECKED, stack->steps_checked);
+		metrics_add(metrics, METRIC_STEPS_DIFFERING, stack->steps_differing);
+	}
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	struct profiler *profiler = context;
+	const struct record_header *header = &sample->header;
+	struct process *process = processes_find(profiler->processes, header,
+						 sample->has_registers);
+
+	if (header->flags & RECORD_NO_POLICY || process->needs_policy)
+		set_policy(profiler, process, header);
+	if (process->identity.is_excluded)
+		return;
+
+	const struct user_stack *stack = unwinder_walk(profiler->unwinder, sample,
+						       &process->mappings);
+	if (stack->has_unmapped_address &&
+	    processes_look_again(profiler->processes, process, header))
+		stack = unwinder_walk(profiler->unwinder, sample, &process->mappings);
+	turn_window(profiler, (int64_t)header->time_ns);
+	window_add(&profiler->window, process, sample, stack);
+	count(profiler->metrics, sample, stack);
+}
+
+static void on_event(void *context, const struct task_event *event)
+{
+	struct profiler *profiler = context;
+
+	if (event->kind == TASK_EVENTS_LOST)
+		metrics_add(profiler->metrics, METRIC_TASK_EVENTS_LOST, event->lost);
+	processes_apply(profiler->processes, event);
+}
+
+/* Only this thread's time counts, since a lower rate would not shorten an upload. */
+static void keep_budget(struct profiler *profiler, int64_t now_ns)
+{
+	struct budget *budget = &profiler->budget;
+	int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	double allowed_ns = profiler->options->cpu_budget *
+			    (double)(now_ns - profiler->budgeted_ns) *
+			    (double)sampler_cpu_count(profiler->sampler);
+	bool was_slowed = budget->period_ns > budget->nominal_period_ns;
+
+	budget_adjust(budget, (double)(cpu_ns - profiler->budgeted_cpu_ns) / allowed_ns);
+	sampler_set_period(profiler->sampler, budget->period_ns);
+	if (!was_slowed && budget->period_ns > budget->nominal_period_ns)
+		log_warn("over --cpu-budget, so sampling more slowly; shares stay right");
+	if (was_slowed && budget->period_ns == budget->nominal_period_ns)
+		log_info("within --cpu-budget again");
+	profiler->budgeted_ns = now_ns;
+	profiler->budgeted_cpu_ns = cpu_ns;
+}
+
+/* False if there is nothing left to sample. */
+static bool tend(struct profiler *profiler, int64_t now_ns)
+{
+	struct metrics *metrics = profiler->metrics;
+
+	if (now_ns - profiler->budgeted_ns >= BUDGET_INTERVAL_NS)
+		keep_budget(profiler, now_ns);
+	metrics_add(metrics, METRIC_SAMPLES_LOST, program_take_lost(profiler->window.program));
+	metrics_set(metrics, METRIC_PROCESSES, processes_sweep(profiler->processes, now_ns));
+	metrics_set(metrics, METRIC_IMAGES, images_sweep(profiler->images, now_ns));
+	metrics_set(metrics, METRIC_CPUS, sampler_cpu_count(profiler->sampler));
+	metrics_set(metrics, METRIC_PERIOD_NS, profiler->budget.period_ns);
+	profiler->tended_ns = now_ns;
+	return sampler_tend(profiler->sampler, now_ns);
+}
+
+void profiler_run(struct profiler *profiler, int stop_fd)
+{
+	const struct sampler_listener listener = { on_event, on_sample, profiler };
+	int64_t now_ns = profiler->budgeted_ns = clock_monotonic_ns();
+
+	profiler->budgeted_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	open_window(profiler, profiler->start_ns);
+	for (bool goes_on = true; goes_on;) {
+		if (now_ns - profiler->tended_ns >= TEND_INTERVAL_NS && !tend(profiler, now_ns)) {
+			log_info("the sampled processes have ended");
+			goes_on = false;
+		}
+		goes_on = goes_on && sampler_wait(profiler->sampler, profiler->end_ns, stop_fd);
+		now_ns = sampler_drain(profiler->sampler, &listener);
+		processes_settle(profiler->processes);
+		turn_window(profiler, now_ns);
+	}
+	close_window(profiler, now_ns);
+}
+
+int profiler_new(const struct profiler_options *options, struct writer *writer,
+		 struct metrics *metrics, struct profiler **out, struct error *error)
+{
+	AUTO(profiler) struct profiler *profiler = xcalloc(1, sizeof(*profiler));
+	int64_t period_ns = (int64_t)(NS_PER_S / options->sampler.hz);
+
+	int err = namer_new(&options->identity, &profiler->namer, error);
+	if (err)
+		return err;
+	profiler->options = options;
+	profiler->writer = writer;
+	profiler->metrics = metrics;
+	profiler->budget = (struct budget){ period_ns, period_ns };
+	profiler->images = images_new();
+	profiler->processes = processes_new(profiler->images, profiler->namer);
+	profiler->unwinder = unwinder_new(options->check_unwinder);
+	err = sampler_new(&options->sampler, &profiler->sampler, error);
+	if (err)
+		return err;
+	profiler->start_ns = clock_monotonic_ns();
+	profiler->window.program = sampler_program(profiler->sampler);
+	profiler->window.on_binary = on_binary;
+	profiler->window.context = profiler;
+	*out = MOVE(profiler);
+	return 0;
+}
+
+void profiler_free(struct profiler *profiler)
+{
+	if (!profiler)
+		return;
+	sampler_free(profiler->sampler);
+	unwinder_free(profiler->unwinder);
+	processes_free(profiler->processes);
+	images_free(profiler->images);
+	namer_free(profiler->namer);
+	free(profiler);
+}

@@ -1,0 +1,126 @@
+#include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/compress.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/recording.h"
+#include "profile/folded.h"
+#include "profile/pprof.h"
+#include "schema/wire.h"
+
+enum format { FORMAT_PPROF, FORMAT_FOLDED };
+
+struct options {
+	struct recording_options recording;
+	const char *output;
+	enum format format;
+};
+
+static const struct usage usage = {
+	"stackshift record [OPTION...] -o FILE -- COMMAND...",
+	"Samples a command and its descendants, or a running process, and writes named stacks with\n"
+	"inlined frames expanded. Needs the agent's privileges. Ctrl-C ends it and keeps the profile.\n",
+	"  sudo stackshift record -o build.pprof -- make -j8\n"
+	"  sudo stackshift record --pid 4242 --duration 30s --format folded -o server.folded\n",
+};
+
+static int parse_format(const char *text, void *field, struct error *error)
+{
+	int choice = parse_choice(text, (const char *const[]){ "pprof", "folded", NULL }, error);
+
+	if (choice >= 0)
+		*(enum format *)field = choice;
+	return MIN(choice, 0);
+}
+
+#define FIELD(name) offsetof(struct options, name)
+static const struct setting settings[] = {
+	{ "output", parse_text, FIELD(output), NULL, "the profile to write; - is standard output",
+	  "FILE", 'o', true },
+	{ "format", parse_format, FIELD(format), "pprof", "pprof or folded", "FORMAT" },
+	{ "hz", parse_number, FIELD(recording.hz), "99", "samples a second on each busy CPU" },
+	{ "pid", parse_count, FIELD(recording.pid), NULL, "sample this process, not a command" },
+	{ "duration", parse_duration, FIELD(recording.duration_s), NULL,
+	  "with --pid, stop after this long" },
+	{ "allow-unsafe-kernel", parse_flag, FIELD(recording.allow_unsafe_kernel), NULL,
+	  "run on a kernel version that sampling can freeze" },
+	{},
+};
+
+static int write_profile(const struct profile *profile, enum format format,
+			 struct file_draft *draft, struct error *error)
+{
+	AUTO_CLEAR(buf) struct buf plain = {}, bytes = {};
+
+	if (format == FORMAT_FOLDED) {
+		folded_write(profile, &bytes);
+	} else {
+		pprof_encode(profile, &plain);
+		compress_gzip(plain.data, plain.size, &bytes);
+	}
+	if (bytes.size)
+		fwrite(bytes.data, bytes.size, 1, draft->stream);
+	return file_draft_publish(draft, error);
+}
+
+static void report(const struct profile *profile, const char *path)
+{
+	uint64_t count = 0, lost = profile_counter(profile, WIRE_COUNTER_LOST);
+	uint64_t cut = profile_counter(profile, WIRE_COUNTER_TRUNCATED) +
+		       profile_counter(profile, WIRE_COUNTER_INCOMPLETE);
+	double cpu_s = 0;
+
+	LIST_EACH(sample, &profile->samples) {
+		count += sample->count;
+		cpu_s += (double)sample->cpu_ns / 1e9;
+	}
+	log_info("wrote %" PRIu64 " samples, %.2f s of CPU time, to %s; %" PRIu64
+		 " do not reach the root",
+		 count, cpu_s, path, cut);
+	if (lost)
+		log_warn("%" PRIu64 " more samples were lost; try a lower --hz", lost);
+	if (!count)
+		log_warn("too little CPU time was used to be sampled; try a higher --hz");
+}
+
+static int run(int argc, char **argv, struct command_line *line, struct error *error)
+{
+	struct options options = {};
+	const struct setting_group groups[] = { { settings, &options },
+						{ symbol_settings, &options.recording.symbols },
+						{} };
+	AUTO_CLEAR(file_draft) struct file_draft draft = {};
+	AUTO(profile) struct profile *profile = NULL;
+	int status;
+
+	int err = command_parse(&usage, groups, 0, ANY_NUMBER, argc, argv, line, error);
+	if (err)
+		return err;
+	if (!line->arguments.count == !options.recording.pid)
+		return error_set(error, -EINVAL, "give either a command after -- or --pid N");
+	if (options.recording.duration_s && !options.recording.pid)
+		return error_set(error, -EINVAL,
+				 "--duration goes with --pid; for a command, use timeout");
+	if (line->arguments.count) {
+		LIST_ADD(&line->arguments);
+		options.recording.command = (char *const *)line->arguments.items;
+	}
+
+	err = file_draft_open(&draft, options.output, 0644, error)		   ?:
+		      recording_make(&options.recording, &profile, &status, error) ?:
+		      write_profile(profile, options.format, &draft, error);
+	if (err)
+		return err;
+	report(profile, options.output);
+	if (WIFSIGNALED(status))
+		return log_fail(EXIT_ERROR, "the command was ended by a signal: %s",
+				strsignal(WTERMSIG(status)));
+	return status ? log_fail(EXIT_ERROR, "the command failed with status %d",
+				 WEXITSTATUS(status)) :
+			EXIT_OK;
+}
+
+COMMAND("record", GROUP_DATA_IN, "sample one command and write its profile", run);

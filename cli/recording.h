@@ -1,0 +1,23 @@
+/* A profile of one command or process, taken by an agent that is started for the purpose. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "profile/profile.h"
+#include "profile/symbols/options.h"
+
+struct recording_options {
+	char *const *command; /* ends with NULL; is itself NULL to sample pid instead */
+	uint64_t pid;
+	double hz;
+	double duration_s; /* for pid; 0 to go on until it ends or a signal arrives */
+	bool allow_unsafe_kernel;
+	struct symbol_options symbols;
+};
+
+/*
+ * Gives named stacks. SIGINT and SIGTERM end the command, and with it the recording. *status is the
+ * command's, as from waitpid, or 0 if it was ended that way.
+ */
+int recording_make(const struct recording_options *options, struct profile **out, int *status,
+		   struct error *error);

@@ -119,7 +119,9 @@ static int read_top(struct store *store, struct selection selection, enum top_or
 		return err;
 
 	const struct moment *last = &own.moments.items[own.moments.count - 1];
-	selection.from = own.moments.items->step;
+	int64_t first_step = own.moments.items->step;
+	selection.from = MAX(selection.from,
+			     timestamp_floor(first_step, store_layout(store).grain_s));
 	selection.to = MIN(selection.to, last->end);
 	err = timeline_read(&fleet, store,
 			    &(struct selection){ .from = selection.from, .to = selection.to },
@@ -129,7 +131,7 @@ static int read_top(struct store *store, struct selection selection, enum top_or
 	if (err)
 		return err;
 	LIST_EACH(moment, &fleet.moments)
-		fleet_ns += moment->cpu_ns;
+		fleet_ns += moment->end > first_step ? moment->cpu_ns : 0;
 
 	size_t count = MIN(limit, ranking.entries.count);
 	int64_t covered_s = moments_covered_s(own.moments.items, own.moments.count);

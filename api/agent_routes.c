@@ -27,12 +27,10 @@ int post_window(struct request *request, struct worker *worker, struct error *er
 	AUTO(profile) struct profile *profile = NULL;
 	int err = decode_window(&request->body, &profile, error);
 
+	if (!err)
+		err = worker_ingest(worker, profile, NULL, error);
 	if (err)
 		return err;
-	err = ingest_add(worker->ingest, profile, NULL, error);
-	/* An agent drops a window that gets a 4xx, so no error of the store's may look like one. */
-	if (err)
-		return err == -EINVAL || err == -EFBIG ? err : -EIO;
 	request_reply_json(request, json_pack("{ss}", "status", "stored"));
 	return 0;
 }

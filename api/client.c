@@ -1,15 +1,22 @@
 #include "api/client.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <microhttpd.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/compress.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "schema/limits.h"
+#include "schema/wire.h"
 
 #define MAX_JSON_BYTES (1u << 30)
 #define MAX_ATTEMPTS 12
 #define MAX_PAUSE_S 60
+#define PIECE_BYTES (8u << 20)
 
 struct client {
 	char *url; /* without a final slash */
@@ -79,9 +86,7 @@ static int send_patiently(struct client *client, const struct http_request *requ
 		if (err)
 			return error_wrap(error, err == -ECONNABORTED ? err : -EIO,
 					  "the request to the collector failed");
-		/* A streamed body cannot be read twice. */
-		if (reply->status != MHD_HTTP_TOO_MANY_REQUESTS || request->read_body ||
-		    attempt == MAX_ATTEMPTS)
+		if (reply->status != MHD_HTTP_TOO_MANY_REQUESTS || attempt == MAX_ATTEMPTS)
 			return reply->status == MHD_HTTP_OK ? 0 : explain_refusal(reply, error);
 
 		unsigned pause_s = (unsigned)MIN(MAX(reply->retry_after_s, 1), MAX_PAUSE_S);
@@ -130,4 +135,43 @@ int client_ask(struct client *client, const struct question *question,
 					.body = question->writes ? "" : NULL };
 
 	return client_send(client, request, parameters, answer, error);
+}
+
+/* As a run of zstd frames, so that only the compressed form is ever in memory whole. */
+static int compress_file(int fd, struct buf *out, struct error *error)
+{
+	AUTO_FREE void *piece = xmalloc(PIECE_BYTES);
+
+	for (uint64_t total = 0; total <= LIMIT_BINARY_BYTES;) {
+		ssize_t got = read(fd, piece, PIECE_BYTES);
+
+		if (got <= 0)
+			return got ? error_from_errno(error, "cannot read it") : 0;
+		compress_zstd(piece, (size_t)got, CLIENT_ZSTD_LEVEL, out);
+		total += (size_t)got;
+	}
+	return error_set(error, -EFBIG, "it is larger than the limit of %" PRIu64 " bytes",
+			 LIMIT_BINARY_BYTES);
+}
+
+int client_put_binary(struct client *client, const char *path, char build_id[BUILD_ID_TEXT_SIZE],
+		      struct error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLEAR(answer) struct answer answer = {};
+	AUTO_CLEAR(buf) struct buf body = {};
+
+	if (fd < 0)
+		return error_from_errno(error, "cannot read %s", path);
+
+	int err = build_id_read(fd, build_id, error);
+	if (!err)
+		err = compress_file(fd, &body, error);
+	if (err)
+		return error_wrap(error, err, "%s", path);
+
+	AUTO_FREE char *url = xasprintf(WIRE_PATH_BINARIES "%s", build_id);
+	struct http_request request = { "PUT", url, "application/zstd", body.data, body.size };
+	err = client_send(client, request, NULL, &answer, error);
+	return err ? error_wrap(error, err, "%s", path) : 0;
 }

@@ -3,6 +3,9 @@
 
 #include "api/question.h"
 #include "base/http_client.h"
+#include "profile/symbols/build_id.h"
+
+#define CLIENT_ZSTD_LEVEL 3
 
 struct client;
 
@@ -22,3 +25,6 @@ int client_send(struct client *client, struct http_request request,
 /* As question_answer. */
 int client_ask(struct client *client, const struct question *question,
 	       const struct parameters *parameters, struct answer *answer, struct error *error);
+/* Uploads a binary or debug file, even one that the collector has, and gives its build id. */
+int client_put_binary(struct client *client, const char *path, char build_id[BUILD_ID_TEXT_SIZE],
+		      struct error *error);

@@ -132,7 +132,8 @@ int lane_start(const struct lane_options *options, struct lane **out, struct err
 		self->lane = lane;
 		self->worker.binaries = options->binaries;
 		self->worker.settings = options->settings;
-		self->worker.ingest = in_batches ? ingest_new(self->worker.store) : NULL;
+		if (in_batches || options->kind == LANE_WRITES)
+			self->worker.ingest = ingest_new(self->worker.store);
 		self->thread = thread_start(shapes[options->kind].name,
 					    in_batches ? serve_in_batches : serve_singly, self);
 		lane->thread_count++;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/agent_routes.h"
+#include "api/import_route.h"
 #include "api/question_route.h"
 #include "api/questions.h"
 #include "base/text.h"
@@ -21,6 +22,7 @@ static const struct route routes[] = {
 	{ "GET", "/healthz", get_health, LANE_NONE },
 	{ "POST", WIRE_PATH_WINDOWS, post_window, LANE_WINDOWS, BODY_IN_MEMORY,
 	  LIMIT_WINDOW_BYTES },
+	{ "POST", IMPORT_PATH, post_import, LANE_WRITES, BODY_IN_MEMORY, LIMIT_WINDOW_BYTES },
 	{ "HEAD", WIRE_PATH_BINARIES, head_binary, LANE_QUERIES },
 	{ "PUT", WIRE_PATH_BINARIES, put_binary, LANE_BINARIES, BODY_ON_DISK, LIMIT_BINARY_BYTES },
 };

@@ -19,10 +19,19 @@ enum body_kind { BODY_NONE, BODY_IN_MEMORY, BODY_ON_DISK };
 /* What the thread that runs a handler has for itself. */
 struct worker {
 	struct store *store;
-	struct ingest *ingest;		     /* in LANE_WINDOWS only */
+	struct ingest *ingest;		     /* in LANE_WINDOWS and LANE_WRITES */
 	struct binaries *binaries;	     /* shared by all */
 	const struct command_line *settings; /* that the collector was started with */
 };
+
+/* ingest_add. A sender drops what gets a 4xx, so no error of the store's may look like one. */
+static inline int worker_ingest(struct worker *worker, const struct profile *profile,
+				const struct ingest_labels *labels, struct error *error)
+{
+	int err = ingest_add(worker->ingest, profile, labels, error);
+
+	return !err || err == -EINVAL || err == -EFBIG ? err : -EIO;
+}
 
 /* Leaves a reply in the request, or returns an error for request_fail. */
 typedef int route_handler(struct request *request, struct worker *worker, struct error *error);

@@ -215,6 +215,9 @@ static int end_sample(struct perf_reader *reader, struct error *error)
 	if (!reader->builder.stack.count && is_made_of(reader->heading.frame, HEX_DIGITS))
 		err = push_frame(reader, reader->heading.frame, error);
 	reader->has_frames |= reader->builder.stack.count > 0;
+	/* Without a time or a frame it was a title that holds a number. */
+	if (!reader->has_frames && !reader->heading.time_s)
+		return err;
 	if (!err && !reader->builder.stack.count)
 		err = stack_builder_push(&reader->builder, FRAME_UNKNOWN, NULL, FRAME_FLAG_UNNAMED,
 					 error);

@@ -43,3 +43,11 @@
 #define LIMIT_WINDOW_AHEAD_S 600
 /* And how far before it: longer than an outage that an agent's spool can bridge. */
 #define LIMIT_WINDOW_AGE_S (30 * 86400)
+/* No host has this many busy cores. Nanoseconds that are read as samples come to millions. */
+#define LIMIT_IMPORT_CORES 100000
+/* Queries that wait for a thread. With more, the last would be stale when it is answered. */
+#define LIMIT_WAITING_QUERIES 1024u
+/* A file of tokens, certificates or a key. A bundle of every public authority is 200 KB. */
+#define LIMIT_CREDENTIAL_BYTES (4u << 20)
+/* In the name of a Pyroscope series. A pod has a few dozen at most. */
+#define LIMIT_PYROSCOPE_LABELS 128u

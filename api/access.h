@@ -1,19 +1,37 @@
-/* Who may use the collector. */
+/* Who may use the collector, as its settings say. api/keyring.h holds what the files contain. */
 #pragma once
 
 #include "api/address.h"
 
+enum role {
+	ROLE_INGEST, /* sends profiles and binaries */
+	ROLE_READ,   /* asks, and so sees source code */
+	ROLE_ADMIN,  /* does both, and changes everything else */
+	ROLE_ANYONE,
+};
+
 struct access_options {
 	union address listen;
-	bool allow_unauthenticated;
+	const char *token_files[ROLE_ANYONE];
+	const char *cert_file, *key_file, *client_ca_file;
+	bool allow_unauthenticated, allow_plaintext;
 	struct string_list allowed_hosts;
 };
 
 /* Fills a struct access_options. */
 extern const struct setting access_settings[];
 
-/* -EPERM if listening there would let in the network without having been told to. */
-int access_check_listen(const struct access_options *options, struct error *error);
-/* -EPERM if another site's page may have sent the request. Either header may be NULL. */
-int access_check_request(const struct access_options *options, const char *host, const char *origin,
-			 struct error *error);
+/* Whether any credential is set. If so, every role needs one. */
+bool access_is_guarded(const struct access_options *options);
+/* -EINVAL for settings that do not fit together; -EPERM if they let in the network unasked. */
+int access_check_options(const struct access_options *options, struct error *error);
+
+/* The headers that tell where a request comes from. Each may be NULL. */
+struct provenance {
+	const char *host, *origin;
+	const char *fetch_site, *fetch_destination; /* Sec-Fetch-Site and Sec-Fetch-Dest */
+};
+
+/* -EPERM if another site's page may have sent the request. */
+int access_check_provenance(const struct access_options *options, const struct provenance *from,
+			    struct error *error);

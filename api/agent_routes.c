@@ -50,7 +50,7 @@ int head_binary(struct request *request, struct worker *worker, struct error *er
 
 int put_binary(struct request *request, struct worker *worker, struct error *error)
 {
-	int err = binaries_add_upload(worker->binaries, worker->store, request->rest,
+	int err = binaries_add_upload(worker->shared->binaries, worker->store, request->rest,
 				      request->body_fd, error);
 
 	if (err)

@@ -61,9 +61,14 @@ static int errno_of(long status)
 	}
 }
 
+static json_t *parse_json(const char *text)
+{
+	return text ? json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
+}
+
 static int explain_refusal(struct http_reply *reply, struct error *error)
 {
-	AUTO(json) json_t *body = json_loads(buf_text(&reply->body), 0, NULL);
+	AUTO(json) json_t *body = parse_json(buf_text(&reply->body));
 	const char *cause = json_get_text(body, "error");
 	int err = errno_of(reply->status);
 
@@ -107,24 +112,21 @@ int client_send(struct client *client, struct http_request request,
 	request.url = buf_text(&url);
 	request.max_reply_bytes = MAX_JSON_BYTES;
 	request.sink = answer->stream;
-	request.reply_header = QUESTION_NOTE_HEADER;
+	request.reply_headers[0] = QUESTION_NOTE_HEADER;
+	request.reply_headers[1] = QUESTION_MANIFEST_HEADER;
 	request.is_patient = true;
 
 	int err = send_patiently(client, &request, &reply, error);
 	if (err)
 		return err;
 
-	AUTO(json)
-	json_t *note = reply.header ? json_loads(reply.header, JSON_DECODE_ANY, NULL) : NULL;
+	AUTO(json) json_t *note = parse_json(reply.headers[0]);
 	if (json_is_string(note))
 		answer_note(answer, "%s", json_string_value(note));
-	if (answer->stream)
+	answer->json = parse_json(answer->stream ? reply.headers[1] : buf_text(&reply.body));
+	if (answer->json || answer->stream)
 		return 0;
-	answer->json = json_loads(buf_text(&reply.body), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-	if (!answer->json)
-		return error_set(error, -EPROTO,
-				 "the server's answer is not JSON; check --collector");
-	return 0;
+	return error_set(error, -EPROTO, "the server's answer is not JSON; check --collector");
 }
 
 int client_ask(struct client *client, const struct question *question,

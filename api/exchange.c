@@ -7,37 +7,30 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "api/question.h"
+#include "api/connection.h"
+#include "api/response.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "schema/limits.h"
+#include "schema/version.h"
 
-#define RETRY_AFTER_SECONDS "10"
 #define LOG_INTERVAL_NS NS_PER_S
 /* Closing on a client that is still sending may cost it the reply, so small bodies are read out. */
 #define MAX_DISCARDED_BYTES (1u << 20)
 
 struct exchange {
-	struct request request; /* first, so that a request leads back to its exchange */
-	struct exchange_hub *hub;
-	struct MHD_Connection *connection;
+	struct request request;
+	struct hub *hub;
 	char peer[ADDRESS_TEXT_SIZE];
-	struct buf allowed;
 	uint64_t received, discarded, held;
 	bool is_upload, is_submitted;
 };
 
-static const char *header(const struct exchange *exchange, const char *name)
-{
-	return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
-}
-
 static uint64_t declared_bytes(const struct exchange *exchange)
 {
-	const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	const char *length = request_header(&exchange->request, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
 	return length ? strtoull(length, NULL, 10) : 0;
 }
@@ -52,8 +45,14 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
 	return MHD_YES;
 }
 
-/* Whether a body may grow to `total` bytes, of which `more` are not held yet; if not, refuses it.
- */
+static void refuse_for_now(struct request *request, unsigned limit, const char *what)
+{
+	AUTO_FREE char *cause = xasprintf("the limit of %u %s is reached; try again", limit, what);
+
+	request_reply_error(request, MHD_HTTP_TOO_MANY_REQUESTS, cause);
+}
+
+/* Whether a body may grow to `total` bytes, `more` of them not held yet; if not, refuses it. */
 static bool has_room(struct exchange *exchange, uint64_t total, uint64_t more)
 {
 	struct request *request = &exchange->request;
@@ -65,9 +64,8 @@ static bool has_room(struct exchange *exchange, uint64_t total, uint64_t more)
 			     route->max_body_bytes);
 		request_fail(request, -EFBIG, &error);
 	} else if (route->body == BODY_IN_MEMORY &&
-		   exchange->hub->held_bytes + more > LIMIT_WAITING_BYTES) {
-		request_reply_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
-				    "too much is waiting to be stored; try again");
+		   exchange->hub->shared->metrics->waiting_bytes + more > LIMIT_WAITING_BYTES) {
+		refuse_for_now(request, LIMIT_WAITING_BYTES, "bytes waiting to be stored");
 	}
 	return !request->reply.status;
 }
@@ -78,8 +76,7 @@ static void open_upload(struct exchange *exchange)
 	struct error error = {};
 
 	if (exchange->hub->uploads == LIMIT_UPLOADS) {
-		request_reply_error(request, MHD_HTTP_TOO_MANY_REQUESTS,
-				    "too many binaries are being uploaded; try again");
+		refuse_for_now(request, LIMIT_UPLOADS, "binaries being uploaded");
 	} else if (binaries_open_upload(exchange->hub->store, &request->body_fd, &error)) {
 		request_fail(request, -EIO, &error);
 	} else {
@@ -88,36 +85,50 @@ static void open_upload(struct exchange *exchange)
 	}
 }
 
+static void find_route(struct request *request, const char *method, const char *path)
+{
+	AUTO_CLEAR(buf) struct buf allowed = {};
+
+	route_find(request, method, path, &allowed);
+	if (!request->route && allowed.size) {
+		AUTO_FREE char *cause = xasprintf("this path takes %s", buf_text(&allowed));
+
+		request_reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED, cause);
+		request->reply.allow = buf_take_text(&allowed);
+	} else if (!request->route) {
+		request_reply_error(request, MHD_HTTP_NOT_FOUND,
+				    "there is nothing at this path in version " STACKSHIFT_VERSION);
+	}
+}
+
 /* Refuses whatever the headers are enough to refuse. */
 static void begin(struct exchange *exchange, const char *method, const char *path)
 {
 	struct request *request = &exchange->request;
-	struct error error = {};
 
-	if (access_check_request(exchange->hub->access, header(exchange, MHD_HTTP_HEADER_HOST),
-				 header(exchange, MHD_HTTP_HEADER_ORIGIN), &error)) {
-		request_reply_error(request, MHD_HTTP_FORBIDDEN, error.text);
+	connection_check_provenance(exchange->hub, request);
+	if (!request->reply.status)
+		find_route(request, method, path);
+	if (connection_is_excess(request->connection)) {
+		refuse_for_now(request, exchange->hub->max_connections, "connections");
+		request->reply.closes = true;
+	}
+	if (!request->reply.status)
+		connection_check_role(exchange->hub, request);
+	if (request->reply.status ||
+	    !has_room(exchange, declared_bytes(exchange), declared_bytes(exchange)))
 		return;
-	}
-	route_find(request, method, path, &exchange->allowed);
-	if (!request->route && exchange->allowed.size) {
-		error_format(&error, "this path takes %s", buf_text(&exchange->allowed));
-		request_reply_error(request, MHD_HTTP_METHOD_NOT_ALLOWED, error.text);
-	} else if (!request->route) {
-		request_reply_error(request, MHD_HTTP_NOT_FOUND, "there is nothing at this path");
-	} else if (has_room(exchange, declared_bytes(exchange), declared_bytes(exchange))) {
-		MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND,
-					  add_parameter, request);
-		if (request->route->body == BODY_ON_DISK)
-			open_upload(exchange);
-	}
+	MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
+				  request);
+	if (request->route->body == BODY_ON_DISK)
+		open_upload(exchange);
 }
 
 static void drop_body(struct exchange *exchange)
 {
 	buf_clear(&exchange->request.body);
 	fd_close(&exchange->request.body_fd);
-	exchange->hub->held_bytes -= exchange->held;
+	exchange->hub->shared->metrics->waiting_bytes -= exchange->held;
 	exchange->hub->uploads -= exchange->is_upload;
 	exchange->held = 0;
 	exchange->is_upload = false;
@@ -134,7 +145,7 @@ static void receive(struct exchange *exchange, const char *data, size_t size)
 	if (request->route->body == BODY_IN_MEMORY) {
 		buf_add(&request->body, data, size);
 		exchange->held += size;
-		exchange->hub->held_bytes += size;
+		exchange->hub->shared->metrics->waiting_bytes += size;
 	} else if (fd_write_all(request->body_fd, data, size)) {
 		error_from_errno(&error, "cannot keep the upload");
 		request_fail(request, -EIO, &error);
@@ -142,13 +153,15 @@ static void receive(struct exchange *exchange, const char *data, size_t size)
 }
 
 /* Thousands of agents may meet the same trouble at once, so the lines are rationed. */
-static void log_reply(struct exchange *exchange, const char *method, const char *path)
+static void record_reply(struct exchange *exchange, const char *method, const char *path)
 {
-	struct exchange_hub *hub = exchange->hub;
+	struct hub *hub = exchange->hub;
 	struct reply *reply = &exchange->request.reply;
 	bool is_ordinary = reply->status < MHD_HTTP_BAD_REQUEST ||
 			   (reply->status == MHD_HTTP_NOT_FOUND && strcmp(method, "POST") != 0);
+	const struct route *route = exchange->request.route;
 
+	hub->shared->metrics->replies[route ? route->role : ROLE_ANYONE][reply->status]++;
 	if (is_ordinary || clock_monotonic_ns() - hub->logged_ns < LOG_INTERVAL_NS) {
 		hub->unlogged += !is_ordinary;
 		log_debug("%s %.200s from %s: %u", method, path, exchange->peer, reply->status);
@@ -162,69 +175,34 @@ static void log_reply(struct exchange *exchange, const char *method, const char 
 	hub->unlogged = 0;
 }
 
-/* The response takes over the reply's file or bytes. */
-static struct MHD_Response *new_response(struct reply *reply)
-{
-	struct MHD_Response *response;
-	struct stat status;
-
-	if (reply->fd < 0) {
-		size_t size = reply->bytes.size;
-
-		return MHD_create_response_from_buffer(size, buf_take_text(&reply->bytes),
-						       MHD_RESPMEM_MUST_FREE);
-	}
-	if (fstat(reply->fd, &status))
-		return NULL;
-	response = MHD_create_response_from_fd64((uint64_t)status.st_size, reply->fd);
-	if (response)
-		reply->fd = -1;
-	return response;
-}
-
 static enum MHD_Result send_reply(struct exchange *exchange, const char *method, const char *path)
 {
-	struct reply *reply = &exchange->request.reply;
-
 	drop_body(exchange);
-	log_reply(exchange, method, path);
-
-	struct MHD_Response *response = new_response(reply);
-	if (!response)
-		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->type);
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
-	if (reply->note)
-		MHD_add_response_header(response, QUESTION_NOTE_HEADER, reply->note);
-	if (reply->status == MHD_HTTP_TOO_MANY_REQUESTS ||
-	    reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, RETRY_AFTER_SECONDS);
-	if (reply->status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW,
-					buf_text(&exchange->allowed));
-
-	enum MHD_Result result = MHD_queue_response(exchange->connection, reply->status, response);
-	MHD_destroy_response(response);
-	return result;
+	record_reply(exchange, method, path);
+	return response_send(exchange->request.connection, &exchange->request.reply);
 }
 
 /* Once this returns true the request belongs to its lane, until exchange_resume. */
 static bool submit(struct exchange *exchange)
 {
-	struct exchange_hub *hub = exchange->hub;
+	struct hub *hub = exchange->hub;
 	struct request *request = &exchange->request;
 
 	if (request->route->lane == LANE_NONE) {
 		lane_handle(request, NULL);
 		return false;
 	}
+	/* Requests with bodies are bounded by their bytes. */
+	if (request->route->body == BODY_NONE &&
+	    lane_waiting(hub->lanes[request->route->lane]) >= LIMIT_WAITING_QUERIES) {
+		refuse_for_now(request, LIMIT_WAITING_QUERIES, "waiting queries");
+		return false;
+	}
 	pthread_mutex_lock(&hub->lock);
 	exchange->is_submitted = !hub->stopping;
 	if (exchange->is_submitted) {
 		hub->submitted++;
-		MHD_suspend_connection(exchange->connection);
+		MHD_suspend_connection(exchange->request.connection);
 		lane_submit(hub->lanes[request->route->lane], request);
 	} else {
 		request_reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
@@ -236,17 +214,18 @@ static bool submit(struct exchange *exchange)
 
 void exchange_resume(struct request *request)
 {
-	MHD_resume_connection(((struct exchange *)request)->connection);
+	MHD_resume_connection(request->connection);
 }
 
-static struct exchange *exchange_new(struct exchange_hub *hub, struct MHD_Connection *connection)
+static struct exchange *exchange_new(struct hub *hub, struct MHD_Connection *connection)
 {
 	const union MHD_ConnectionInfo *info =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
 	struct exchange *exchange = xmalloc(sizeof(*exchange));
 	union address peer = {};
 
-	*exchange = (struct exchange){ request_new(), hub, connection };
+	*exchange = (struct exchange){ request_new(), hub };
+	exchange->request.connection = connection;
 	memcpy(&peer, info->client_addr,
 	       info->client_addr->sa_family == AF_INET6 ? sizeof(peer.v6) : sizeof(peer.v4));
 	exchange->request.peer = address_format(&peer, exchange->peer);
@@ -264,7 +243,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
 		begin(exchange, method, path);
 		if (exchange->request.reply.status &&
 		    (declared_bytes(exchange) > MAX_DISCARDED_BYTES ||
-		     header(exchange, MHD_HTTP_HEADER_EXPECT)))
+		     request_header(&exchange->request, MHD_HTTP_HEADER_EXPECT)))
 			return send_reply(exchange, method, path);
 		return MHD_YES;
 	}
@@ -278,7 +257,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
 		*size = 0;
 		if (exchange->discarded <= MAX_DISCARDED_BYTES)
 			return MHD_YES;
-		log_reply(exchange, method, path);
+		record_reply(exchange, method, path);
 		return MHD_NO;
 	}
 	if (!exchange->request.reply.status && submit(exchange))
@@ -290,7 +269,7 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
 		  enum MHD_RequestTerminationCode reason)
 {
 	struct exchange *exchange = MOVE(*state);
-	struct exchange_hub *hub = context;
+	struct hub *hub = context;
 
 	if (!exchange)
 		return;
@@ -302,6 +281,5 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **state
 
 	drop_body(exchange);
 	request_clear(&exchange->request);
-	buf_clear(&exchange->allowed);
 	free(exchange);
 }

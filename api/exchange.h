@@ -1,29 +1,7 @@
 /* The life of one request inside libmicrohttpd, from its headers to its reply. */
 #pragma once
 
-#include <microhttpd.h>
-
-#include "api/access.h"
-#include "api/lane.h"
-#include "base/thread.h"
-
-/* What the exchanges of one server share. */
-struct exchange_hub {
-	const struct access_options *access;
-	struct lane *lanes[LANE_NONE];
-
-	/* These belong to the network thread. */
-	struct store *store; /* for the files that hold uploads */
-	uint64_t held_bytes; /* of bodies in memory */
-	size_t uploads;	     /* bodies on disk */
-	int64_t logged_ns;
-	size_t unlogged;
-
-	pthread_mutex_t lock;
-	pthread_cond_t drained;
-	size_t submitted; /* to a lane, and not yet answered on the wire */
-	bool stopping;	  /* nothing more may be submitted */
-};
+#include "api/hub.h"
 
 /* libmicrohttpd's two callbacks; their first argument is the hub. */
 enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connection, const char *path,

@@ -17,10 +17,10 @@ int post_import(struct request *request, struct worker *worker, struct error *er
 				  NULL, error);
 	if (!err && profile->samples.count)
 		err = worker_ingest(worker, profile, &options.labels, error);
+	if (!err)
+		err = worker_commit(worker, &counts, error);
 	if (err)
 		return err;
-	if (ingest_commit(worker->ingest, &counts, error))
-		return -EIO;
 	request_reply_json(request,
 			   json_pack("{sI sI sI si}", "imported", (json_int_t)counts.stored,
 				     "samples", (json_int_t)counts.samples, "duplicates",

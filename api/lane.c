@@ -13,6 +13,7 @@ static const struct {
 	size_t threads;
 } shapes[] = {
 	[LANE_QUERIES] = { "queries", MAX_THREADS },
+	[LANE_STATUS] = { "status", 1 },
 	[LANE_WINDOWS] = { "windows", 1 },
 	[LANE_BINARIES] = { "binaries", 2 },
 	[LANE_WRITES] = { "writes", 2 },
@@ -77,14 +78,15 @@ static void *serve_singly(void *argument)
 static void commit(struct lane_thread *self, struct request *batch)
 {
 	struct error error = {};
-	int err = batch ? ingest_commit(self->worker.ingest, NULL, &error) : 0;
+	struct ingest_counts counts;
+	int err = batch ? worker_commit(&self->worker, &counts, &error) : 0;
 
 	while (batch) {
 		struct request *request = batch;
 
 		batch = request->next;
 		if (err)
-			request_fail(request, -EIO, &error);
+			request_fail(request, err, &error);
 		self->lane->answered(request);
 	}
 }
@@ -130,9 +132,11 @@ int lane_start(const struct lane_options *options, struct lane **out, struct err
 			return err;
 		}
 		self->lane = lane;
-		self->worker.binaries = options->binaries;
-		self->worker.settings = options->settings;
-		if (in_batches || options->kind == LANE_WRITES)
+		self->worker.shared = options->shared;
+		if (in_batches)
+			self->worker.ingest = ingest_new_live(self->worker.store,
+							      options->shared->binaries);
+		else if (options->kind == LANE_WRITES)
 			self->worker.ingest = ingest_new(self->worker.store);
 		self->thread = thread_start(shapes[options->kind].name,
 					    in_batches ? serve_in_batches : serve_singly, self);
@@ -140,6 +144,14 @@ int lane_start(const struct lane_options *options, struct lane **out, struct err
 	}
 	*out = lane;
 	return 0;
+}
+
+size_t lane_waiting(struct lane *lane)
+{
+	pthread_mutex_lock(&lane->lock);
+	size_t waiting = lane->waiting;
+	pthread_mutex_unlock(&lane->lock);
+	return waiting;
 }
 
 void lane_submit(struct lane *lane, struct request *request)

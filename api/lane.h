@@ -8,13 +8,14 @@ struct lane;
 struct lane_options {
 	enum lane_kind kind;
 	const struct store_options *store;
-	struct binaries *binaries;
-	const struct command_line *settings;
+	const struct shared *shared;
 	/* Called on the lane's thread once the request has its reply. */
 	void (*answered)(struct request *request);
 };
 
 int lane_start(const struct lane_options *options, struct lane **out, struct error *error);
+/* How many requests no thread has taken yet. */
+size_t lane_waiting(struct lane *lane);
 void lane_submit(struct lane *lane, struct request *request);
 /* Answers everything that was submitted, and frees the lane. */
 void lane_stop(struct lane *lane);

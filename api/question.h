@@ -15,10 +15,12 @@
 #define QUESTION_PATH "/api/v1/"
 /* Carries answer.note, as a JSON string in ASCII. */
 #define QUESTION_NOTE_HEADER "Stackshift-Note"
+/* Carries a download's answer.json, likewise. */
+#define QUESTION_MANIFEST_HEADER "Stackshift-Manifest"
 #define QUESTION_MAX_TABLES 4
 
 struct answer {
-	json_t *json; /* what a question that is not a download sets */
+	json_t *json; /* the answer; for a download, an optional manifest of a few KB */
 	FILE *stream; /* where a download writes; it cannot seek, and the asker checks it for errors
 		       */
 	const char *type; /* the download's media type; a literal */

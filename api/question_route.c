@@ -78,21 +78,28 @@ static int reply_json(struct request *request, struct store *store, struct answe
 	return err;
 }
 
+/* NULL for NULL. */
+static char *header_of(const json_t *value)
+{
+	return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+}
+
 int answer_question(struct request *request, struct worker *worker, struct error *error)
 {
 	const struct question *question = request->question;
 	AUTO_CLEAR(answer) struct answer answer = {};
 
 	for (size_t i = 0; i < QUESTION_MAX_TABLES && question->tables[i].table; i++)
-		parameters_add_given(&request->parameters, worker->settings,
+		parameters_add_given(&request->parameters, worker->shared->settings,
 				     question->tables[i].table);
 
 	int err = (question->is_download ? reply_download : reply_json)(request, worker->store,
 									&answer, error);
-	if (!err && answer.note) {
-		AUTO(json) json_t *note = json_text(answer.note);
+	if (err)
+		return err;
 
-		request->reply.note = json_dumps(note, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-	}
-	return err;
+	AUTO(json) json_t *note = answer.note ? json_text(answer.note) : NULL;
+	request->reply.note = header_of(note);
+	request->reply.manifest = header_of(answer.json);
+	return 0;
 }

@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 
+#define FORM_BUFFER_BYTES 65536
+
 struct request request_new(void)
 {
 	return (struct request){ .body_fd = -1, .reply.fd = -1 };
@@ -15,6 +17,8 @@ static struct reply *new_reply(struct request *request, const char *type)
 	buf_clear(&request->reply.bytes);
 	fd_close(&request->reply.fd);
 	free(request->reply.note);
+	free(request->reply.manifest);
+	free(request->reply.allow);
 	request->reply = (struct reply){ MHD_HTTP_OK, type, .fd = -1 };
 	return &request->reply;
 }
@@ -26,6 +30,44 @@ void request_clear(struct request *request)
 	buf_clear(&request->body);
 	fd_close(&request->body_fd);
 	*request = request_new();
+}
+
+const char *request_header(const struct request *request, const char *name)
+{
+	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+struct form_field {
+	const char *name;
+	struct buf *out;
+	bool found;
+};
+
+static enum MHD_Result add_to_field(void *context, enum MHD_ValueKind kind, const char *name,
+				    const char *file_name, const char *type, const char *encoding,
+				    const char *data, uint64_t offset, size_t size)
+{
+	struct form_field *field = context;
+
+	if (name && !strcmp(name, field->name)) {
+		field->found = true;
+		buf_add(field->out, data, size);
+	}
+	return MHD_YES;
+}
+
+int request_form_field(const struct request *request, const char *name, struct buf *out,
+		       struct error *error)
+{
+	struct form_field field = { name, out };
+	struct MHD_PostProcessor *form = MHD_create_post_processor(
+		request->connection, FORM_BUFFER_BYTES, add_to_field, &field);
+	bool is_read = form &&
+		       MHD_post_process(form, (const char *)request->body.data, request->body.size);
+
+	if (!MHD_destroy_post_processor(form) || !is_read)
+		return error_set(error, -EBADMSG, "the multipart form is malformed or cut short");
+	return field.found ? 0 : error_set(error, -EBADMSG, "the form has no field '%s'", name);
 }
 
 static int append_json(const char *text, size_t size, void *bytes)

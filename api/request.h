@@ -9,15 +9,18 @@ struct reply {
 	unsigned status; /* 0 until there is a reply */
 	const char *type;
 	struct buf bytes;
-	int fd;	    /* sent in the place of bytes, unless it is negative */
-	char *note; /* for QUESTION_NOTE_HEADER; printable ASCII */
+	int fd;		       /* sent in the place of bytes, unless it is negative */
+	char *note, *manifest; /* for the headers of api/question.h; printable ASCII */
+	char *allow;	       /* the path's methods, if it was asked with another */
+	bool closes;	       /* the connection */
 };
 
 struct request {
 	const struct route *route;
 	const struct question *question; /* if the route serves questions */
-	const char *peer;		 /* the client's address */
-	const char *rest;		 /* of the path, after the route's final '/' */
+	struct MHD_Connection *connection;
+	const char *peer; /* the client's address and port */
+	const char *rest; /* of the path, after the route's final '/' */
 	struct parameters parameters;
 	struct buf body; /* for BODY_IN_MEMORY */
 	int body_fd;	 /* for BODY_ON_DISK */
@@ -28,6 +31,12 @@ struct request {
 
 struct request request_new(void);
 void request_clear(struct request *request);
+
+/* NULL if the request lacks it. */
+const char *request_header(const struct request *request, const char *name);
+/* Appends one field of a multipart/form-data body. -EBADMSG if it is not there. */
+int request_form_field(const struct request *request, const char *name, struct buf *out,
+		       struct error *error);
 
 /* Each replaces any earlier reply, and takes over the value, the bytes or the descriptor. */
 void request_reply_json(struct request *request, json_t *value);

@@ -4,6 +4,8 @@
 
 #include "api/agent_routes.h"
 #include "api/import_route.h"
+#include "api/metrics_route.h"
+#include "api/pyroscope_route.h"
 #include "api/question_route.h"
 #include "api/questions.h"
 #include "base/text.h"
@@ -19,12 +21,17 @@ static int get_health(struct request *request, struct worker *worker, struct err
 }
 
 static const struct route routes[] = {
-	{ "GET", "/healthz", get_health, LANE_NONE },
-	{ "POST", WIRE_PATH_WINDOWS, post_window, LANE_WINDOWS, BODY_IN_MEMORY,
+	{ "GET", "/healthz", get_health, ROLE_ANYONE, LANE_NONE },
+	{ "GET", "/metrics", get_metrics, ROLE_READ, LANE_STATUS },
+	{ "POST", WIRE_PATH_WINDOWS, post_window, ROLE_INGEST, LANE_WINDOWS, BODY_IN_MEMORY,
 	  LIMIT_WINDOW_BYTES },
-	{ "POST", IMPORT_PATH, post_import, LANE_WRITES, BODY_IN_MEMORY, LIMIT_WINDOW_BYTES },
-	{ "HEAD", WIRE_PATH_BINARIES, head_binary, LANE_QUERIES },
-	{ "PUT", WIRE_PATH_BINARIES, put_binary, LANE_BINARIES, BODY_ON_DISK, LIMIT_BINARY_BYTES },
+	{ "POST", "/ingest", post_pyroscope, ROLE_INGEST, LANE_WINDOWS, BODY_IN_MEMORY,
+	  LIMIT_WINDOW_BYTES },
+	{ "POST", IMPORT_PATH, post_import, ROLE_INGEST, LANE_WRITES, BODY_IN_MEMORY,
+	  LIMIT_WINDOW_BYTES },
+	{ "HEAD", WIRE_PATH_BINARIES, head_binary, ROLE_INGEST, LANE_STATUS },
+	{ "PUT", WIRE_PATH_BINARIES, put_binary, ROLE_INGEST, LANE_BINARIES, BODY_ON_DISK,
+	  LIMIT_BINARY_BYTES },
 };
 
 static const struct question *const questions[] = {
@@ -32,8 +39,10 @@ static const struct question *const questions[] = {
 	&add_release_question,
 };
 
-static const struct route reading = { "GET", QUESTION_PATH, answer_question, LANE_QUERIES };
-static const struct route writing = { "POST", QUESTION_PATH, answer_question, LANE_WRITES };
+static const struct route reading = { "GET", QUESTION_PATH, answer_question, ROLE_READ,
+				      LANE_QUERIES };
+static const struct route writing = { "POST", QUESTION_PATH, answer_question, ROLE_ADMIN,
+				      LANE_WRITES };
 
 static bool has_path(const struct route *route, const char *path)
 {

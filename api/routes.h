@@ -2,12 +2,12 @@
 #pragma once
 
 #include "api/request.h"
-#include "collector/binaries.h"
-#include "collector/ingest.h"
+#include "api/worker.h"
 
 /* Each lane has its own threads, so that slow work in one never holds up another. */
 enum lane_kind {
 	LANE_QUERIES,
+	LANE_STATUS,  /* quick reads that agents and monitoring depend on */
 	LANE_WINDOWS, /* a handler calls ingest_add; its reply waits for the commit */
 	LANE_BINARIES,
 	LANE_WRITES, /* the other changes, each committed by itself */
@@ -16,23 +16,6 @@ enum lane_kind {
 
 enum body_kind { BODY_NONE, BODY_IN_MEMORY, BODY_ON_DISK };
 
-/* What the thread that runs a handler has for itself. */
-struct worker {
-	struct store *store;
-	struct ingest *ingest;		     /* in LANE_WINDOWS and LANE_WRITES */
-	struct binaries *binaries;	     /* shared by all */
-	const struct command_line *settings; /* that the collector was started with */
-};
-
-/* ingest_add. A sender drops what gets a 4xx, so no error of the store's may look like one. */
-static inline int worker_ingest(struct worker *worker, const struct profile *profile,
-				const struct ingest_labels *labels, struct error *error)
-{
-	int err = ingest_add(worker->ingest, profile, labels, error);
-
-	return !err || err == -EINVAL || err == -EFBIG ? err : -EIO;
-}
-
 /* Leaves a reply in the request, or returns an error for request_fail. */
 typedef int route_handler(struct request *request, struct worker *worker, struct error *error);
 
@@ -40,6 +23,7 @@ struct route {
 	const char *method; /* a GET route answers HEAD too */
 	const char *path;   /* after a final '/' comes one more part, request->rest */
 	route_handler *handle;
+	enum role role;
 	enum lane_kind lane;
 	enum body_kind body;
 	uint64_t max_body_bytes;

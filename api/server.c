@@ -1,8 +1,10 @@
 #include "api/server.h"
 
+#include <gnutls/abstract.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "api/connection.h"
 #include "api/exchange.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -10,13 +12,13 @@
 
 /* An agent keeps its connection from one window to the next. */
 #define IDLE_TIMEOUT_S 150u
-/* Kept from connections for the store, uploads and repositories. */
+/* Kept for the store, uploads, repositories and CONNECTIONS_TO_REFUSE. */
 #define SPARE_DESCRIPTORS 256u
 /* How long replies that are ready may take to leave when the server stops. */
 #define FAREWELL_NS (2 * NS_PER_S)
 
 struct server {
-	struct exchange_hub hub;
+	struct hub hub;
 	struct MHD_Daemon *daemon;
 };
 
@@ -37,31 +39,46 @@ static unsigned connection_limit(void)
 	return count;
 }
 
-static int start_lanes(struct exchange_hub *hub, const struct server_options *options,
-		       struct error *error)
+static int start_lanes(struct hub *hub, const struct server_options *options, struct error *error)
 {
 	int err = store_open(options->store, &hub->store, error);
 
 	for (enum lane_kind kind = 0; !err && kind < LANE_NONE; kind++)
-		err = lane_start(&(struct lane_options){ kind, options->store, options->binaries,
-							 options->settings, exchange_resume },
+		err = lane_start(&(struct lane_options){ kind, options->store, options->shared,
+							 exchange_resume },
 				 &hub->lanes[kind], error);
 	return err;
 }
 
-static struct MHD_Daemon *start_daemon(struct exchange_hub *hub, int listen_fd)
+/* libmicrohttpd does not start without one, but api/connection.h gives each session its own. */
+static int no_certificate(gnutls_session_t session, const gnutls_datum_t *authorities,
+			  int authority_count, const gnutls_pk_algorithm_t *algorithms,
+			  int algorithm_count, gnutls_pcert_st **chain, unsigned *length,
+			  gnutls_privkey_t *key)
+{
+	return -1;
+}
+
+static struct MHD_Daemon *start_daemon(struct hub *hub, int listen_fd)
 {
 	unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
 	struct MHD_OptionItem options[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, listen_fd },
-		{ MHD_OPTION_CONNECTION_LIMIT, connection_limit() },
+		{ MHD_OPTION_CONNECTION_LIMIT, hub->max_connections + CONNECTIONS_TO_REFUSE },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S },
 		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)exchange_end, hub },
+		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)connection_notify, hub },
+		/* The rest is for TLS only. */
+		{ hub->access->cert_file ? MHD_OPTION_HTTPS_PRIORITIES : MHD_OPTION_END, 0,
+		  TLS_PRIORITIES },
+		{ MHD_OPTION_HTTPS_CERT_CALLBACK, 0, no_certificate },
 		{ MHD_OPTION_END },
 	};
 
 	if (hub->access->listen.any.sa_family == AF_INET6)
 		flags |= MHD_USE_IPv6;
+	if (hub->access->cert_file)
+		flags |= MHD_USE_TLS;
 	return MHD_start_daemon(flags, 0, NULL, NULL, exchange_advance, hub, MHD_OPTION_ARRAY,
 				options, MHD_OPTION_END);
 }
@@ -71,8 +88,10 @@ int server_start(const struct server_options *options, int listen_fd, struct ser
 {
 	struct server *server = xmalloc(sizeof(*server));
 
-	*server = (struct server){ .hub = { options->access, .lock = PTHREAD_MUTEX_INITIALIZER,
-					    .drained = PTHREAD_COND_INITIALIZER } };
+	*server = (struct server){
+		.hub = { options->access, options->shared, .max_connections = connection_limit(),
+			 .lock = PTHREAD_MUTEX_INITIALIZER, .drained = PTHREAD_COND_INITIALIZER }
+	};
 
 	int err = start_lanes(&server->hub, options, error);
 	if (err)
@@ -90,7 +109,7 @@ int server_start(const struct server_options *options, int listen_fd, struct ser
 
 void server_stop(struct server *server)
 {
-	struct exchange_hub *hub = &server->hub;
+	struct hub *hub = &server->hub;
 
 	pthread_mutex_lock(&hub->lock);
 	hub->stopping = true;

@@ -1,8 +1,7 @@
 /* The collector's HTTP server: the routes of api/routes.h on a port. */
 #pragma once
 
-#include "api/access.h"
-#include "collector/binaries.h"
+#include "api/worker.h"
 
 struct server;
 
@@ -10,8 +9,7 @@ struct server;
 struct server_options {
 	const struct access_options *access;
 	const struct store_options *store;
-	struct binaries *binaries;
-	const struct command_line *settings; /* the defaults of parameters from the same tables */
+	const struct shared *shared;
 };
 
 /* Serves from threads of its own. Takes over listen_fd, also on failure. */

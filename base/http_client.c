@@ -115,7 +115,8 @@ void http_client_free(struct http_client *client)
 void http_reply_clear(struct http_reply *reply)
 {
 	buf_clear(&reply->body);
-	free(reply->header);
+	for (size_t i = 0; i < HTTP_REPLY_HEADERS; i++)
+		free(reply->headers[i]);
 	*reply = (struct http_reply){};
 }
 
@@ -256,9 +257,10 @@ int http_client_send(struct http_client *client, const struct http_request *requ
 	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &reply->status);
 	curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
 	reply->retry_after_s = MAX(retry_after_s, 0);
-	if (request->reply_header &&
-	    !curl_easy_header(client->curl, request->reply_header, 0, CURLH_HEADER, -1, &header))
-		reply->header = xstrdup(header->value);
+	for (size_t i = 0; i < HTTP_REPLY_HEADERS && request->reply_headers[i]; i++)
+		if (!curl_easy_header(client->curl, request->reply_headers[i], 0, CURLH_HEADER, -1,
+				      &header))
+			reply->headers[i] = xstrdup(header->value);
 	/* Forgets the options, which point into this frame, and keeps the connection. */
 	curl_easy_reset(client->curl);
 	curl_slist_free_all(transfer.headers);

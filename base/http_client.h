@@ -27,6 +27,8 @@ setting_parser parse_url;
 /* Fills up to size bytes. Returns how many, 0 at the end, or a negative errno. */
 typedef ssize_t http_body_reader(void *context, void *out, size_t size);
 
+#define HTTP_REPLY_HEADERS 2
+
 struct http_request {
 	const char *method;
 	const char *url;
@@ -37,9 +39,9 @@ struct http_request {
 	void *context;
 	size_t max_reply_bytes; /* 0 for 1 MiB */
 	FILE *sink; /* takes the body of a 2xx reply, of any size, in the reply's place */
-	const char *reply_header; /* the name of a header to keep */
-	bool is_patient;	  /* waits for as long as the server works */
-	int timeout_s;		  /* 0 to go on for as long as bytes move */
+	const char *reply_headers[HTTP_REPLY_HEADERS]; /* the names of those to keep */
+	bool is_patient;			       /* waits for as long as the server works */
+	int timeout_s;				       /* 0 to go on for as long as bytes move */
 	/* Another thread may lower this time, on the monotonic clock, to end the request. */
 	const _Atomic int64_t *deadline_ns;
 };
@@ -48,7 +50,7 @@ struct http_reply {
 	long status;
 	int64_t retry_after_s; /* 0 unless the server said */
 	struct buf body;
-	char *header; /* the value of reply_header, if there was one */
+	char *headers[HTTP_REPLY_HEADERS]; /* the values of reply_headers; NULL if absent */
 };
 
 void http_reply_clear(struct http_reply *reply);

@@ -42,7 +42,7 @@ static void only_loopback_may_be_listened_on(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
 		struct access_options options = listening_on(addresses[i]);
 
-		assert_int_equal(access_check_listen(&options, NULL), i < 3 ? 0 : -EPERM);
+		assert_int_equal(access_check_options(&options, NULL), i < 3 ? 0 : -EPERM);
 	}
 }
 
@@ -69,8 +69,10 @@ static void other_sites_are_turned_away(void **state)
 
 	options.allowed_hosts = (struct string_list){ (const char *[]){ "proxy.invalid" }, 1 };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_int_equal(access_check_request(&options, cases[i].host, cases[i].origin,
-						      NULL),
+		assert_int_equal(access_check_provenance(&options,
+							 &(struct provenance){ cases[i].host,
+									       cases[i].origin },
+							 NULL),
 				 cases[i].is_allowed ? 0 : -EPERM);
 }
 

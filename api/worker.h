@@ -1,0 +1,28 @@
+/* What a route's handler works with. */
+#pragma once
+
+#include "api/keyring.h"
+#include "api/metrics.h"
+#include "collector/binaries.h"
+#include "collector/ingest.h"
+
+/* What all threads have in common. */
+struct shared {
+	struct binaries *binaries;
+	struct keyring *keyring;
+	struct metrics *metrics;
+	const struct command_line *settings; /* that the collector was started with */
+};
+
+/* What the thread that runs a handler has for itself. */
+struct worker {
+	const struct shared *shared;
+	struct store *store;
+	struct ingest *ingest; /* in LANE_WINDOWS and LANE_WRITES */
+};
+
+/* ingest_add. A sender drops what gets a 4xx, so no error of the store's looks like one. */
+int worker_ingest(struct worker *worker, const struct profile *profile,
+		  const struct ingest_labels *labels, struct error *error);
+/* ingest_commit, likewise. Sets counts, and adds them to the metrics. */
+int worker_commit(struct worker *worker, struct ingest_counts *counts, struct error *error);

@@ -1,0 +1,176 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/ask.h"
+#include "cli/data_options.h"
+#include "cli/table.h"
+#include "cli/target.h"
+#include "collector/binaries.h"
+#include "detector/source/remote.h"
+#include "detector/source/repo.h"
+
+#define SHORT_HASH 12
+
+struct options {
+	struct string_list binaries;
+	struct symbol_options symbols;
+	bool json;
+};
+
+#define FIELD(name) offsetof(struct options, name)
+static const struct setting add_settings[] = {
+	{ "binary", parse_list, FIELD(binaries), NULL,
+	  "one of its programs, libraries or debug files; may be repeated", "FILE" },
+	{ "json", parse_flag, FIELD(json), NULL, "print the release as JSON" },
+	{},
+};
+
+static const struct usage add_usage = {
+	"stackshift release add --data DIR --service S --release R --repo PATH --commit REV",
+	"Ties a release to the commit that it was built from, so that a regression in it can be\n"
+	"traced to source. Run it before or after the release's samples arrive; again is harmless.\n"
+	"--binary supplies symbols for stripped programs, and can stand without --repo and --commit.\n",
+	"  stackshift release add --data data --service shop --release 1.4 --repo . --commit HEAD\n"
+	"  stackshift release add --data data --service shop --release 1.4 --binary shop.debug\n",
+};
+
+static const struct usage list_usage = {
+	"stackshift release list --data DIR [--service S]",
+	"Lists the releases that are known from samples or from `release add`, with their commits.\n",
+	"  stackshift release list --data data --service shop\n",
+};
+
+static int add_binaries(struct target *target, const struct options *options,
+			struct parameters *parameters, struct error *error)
+{
+	AUTO(binaries) struct binaries *binaries = binaries_new(&options->symbols);
+
+	LIST_EACH(path, &options->binaries) {
+		char id[BUILD_ID_TEXT_SIZE];
+		int err = target_open(target, error);
+
+		if (!err && target->client)
+			err = client_put_binary(target->client, *path, id, error);
+		else if (!err)
+			err = binaries_add_file(binaries, target->store, *path, id, error);
+		if (err)
+			return err;
+		parameters_add(parameters, "build-id", id);
+	}
+	return 0;
+}
+
+/* "." and HEAD mean something else to a collector, so a repository on this machine is read here. */
+static int resolve_here(struct parameters *parameters, struct error *error)
+{
+	const char *location = parameters_get(parameters, "repo");
+	const char *revision = parameters_get(parameters, "commit");
+	AUTO(repo) struct repo *repo = NULL;
+	char commit[COMMIT_TEXT_SIZE];
+
+	if (!location || remote_is_url(location) || access(location, F_OK))
+		return 0;
+
+	int err = repo_open(location, NULL, &repo, error);
+	if (!err && revision)
+		err = repo_resolve(repo, revision, commit, error);
+	if (err)
+		return err;
+	parameters_add(parameters, "repo", repo_location(repo));
+	parameters_add(parameters, "commit", revision ? commit : NULL);
+	return 0;
+}
+
+static const char *text_or_dash(const json_t *object, const char *key)
+{
+	const char *text = json_get_text(object, key);
+
+	return text && *text ? text : "-";
+}
+
+static void print_addition(const json_t *release)
+{
+	const char *name = text_or_dash(release, "release");
+	const char *service = text_or_dash(release, "service");
+	const json_t *build_ids = json_object_get(release, "build_ids");
+
+	if (json_get_text(release, "commit"))
+		printf("Release %s of %s is commit %.*s.\n", name, service, SHORT_HASH,
+		       json_get_text(release, "commit"));
+	for (size_t i = 0; i < json_array_size(build_ids); i++)
+		printf("Release %s of %s has the binary with build id %s.\n", name, service,
+		       json_string_value(json_array_get(build_ids, i)) ?: "-");
+}
+
+static int run_add(int argc, char **argv, struct command_line *line, struct error *error)
+{
+	const struct question *question = &add_release_question;
+	AUTO_CLEAR(target) struct target target = { .store_options.create = true };
+	AUTO_FREE void *values = xcalloc(1, question->values_size);
+	AUTO_CLEAR(parameters) struct parameters parameters = {};
+	AUTO_CLEAR(answer) struct answer answer = {};
+	struct options options = {};
+	const struct setting_group groups[] = { { question->tables[0].table, values },
+						{ add_settings, &options },
+						TARGET_GROUPS(&target),
+						{ symbol_settings, &options.symbols },
+						{ layout_settings, &target.store_options },
+						{} };
+
+	int err = command_parse(&add_usage, groups, 0, 0, argc, argv, line, error);
+	if (err)
+		return err;
+	parameters_add_given(&parameters, line, question->tables[0].table);
+	if (target.collector)
+		err = resolve_here(&parameters, error);
+	if (!err)
+		err = add_binaries(&target, &options, &parameters, error);
+	if (!err)
+		err = target_ask(&target, question, &parameters, &answer, error);
+	if (!err)
+		(options.json ? command_print_json : print_addition)(answer.json);
+	return err;
+}
+
+static void print_releases(const json_t *releases)
+{
+	static const char *const headings[] = { "SERVICE",   "RELEASE",	   "COMMIT", "FIRST SEEN",
+						"LAST SEEN", "REPOSITORY", NULL };
+	AUTO(table) struct table *table = table_new(headings);
+
+	for (size_t i = 0; i < json_array_size(releases); i++) {
+		const json_t *release = json_array_get(releases, i);
+
+		table_add(table, "%s", text_or_dash(release, "service"));
+		table_add(table, "%s", text_or_dash(release, "release"));
+		table_add(table, "%.*s", SHORT_HASH, text_or_dash(release, "commit"));
+		table_add(table, "%s", text_or_dash(release, "first_seen"));
+		table_add(table, "%s", text_or_dash(release, "last_seen"));
+		table_add(table, "%s", text_or_dash(release, "repo"));
+	}
+	if (json_array_size(releases))
+		table_print(table);
+}
+
+static int run(int argc, char **argv, struct command_line *line, struct error *error)
+{
+	const char *action = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(action, "add"))
+		return run_add(argc - 1, argv + 1, line, error);
+	if (!strcmp(action, "list"))
+		return ask(&(struct asking){ &releases_question, &list_usage, print_releases },
+			   argc - 1, argv + 1, line, error);
+	if (strcmp(action, "--help") != 0 && strcmp(action, "-h") != 0)
+		return error_set(error, -EINVAL,
+				 "write `stackshift release add` or `stackshift release list`");
+	printf("Usage: %s\n       %s\n\n%s\n%s\nExamples:\n%s%s\n"
+	       "`stackshift release add --help` and `stackshift release list --help` have the "
+	       "options.\n",
+	       add_usage.synopsis, list_usage.synopsis, add_usage.description,
+	       list_usage.description, add_usage.examples, list_usage.examples);
+	return EXIT_OK;
+}
+
+COMMAND("release", GROUP_DATA_IN, "tie a release to its commit and binaries, or list releases",
+	run);

@@ -30,7 +30,7 @@ Dwarf_Die dwarf_declaration(Dwarf_Die *die)
 
 	for (int links = 0; links < MAX_LINKS; links++)
 		if (!follow(&at, DW_AT_abstract_origin, &at) &&
-		    !follow(&at, DW_AT_specification, &at))
+		    !follow(&at, DW_AT_specification, &at) && !follow(&at, DW_AT_signature, &at))
 			break;
 	return at;
 }
@@ -87,7 +87,6 @@ static void add_qualified(struct dwarf_nesting *nesting, Dwarf_Die *die, int lin
 	Dwarf_Die declaration = dwarf_declaration(die), parent;
 	size_t start = out->size;
 
-	follow(&declaration, DW_AT_signature, &declaration);
 	if (links < MAX_LINKS && dwarf_nesting_parent(nesting, &declaration, &parent) &&
 	    dwarf_tag(&parent) != DW_TAG_subprogram)
 		add_qualified(nesting, &parent, links + 1, out);
@@ -222,16 +221,18 @@ bool dwarf_read_name(struct dwarf_nesting *nesting, Dwarf_Die *die, enum languag
 		     struct name *name)
 {
 	AUTO_CLEAR(buf) struct buf spelled = {};
-	const char *raw = mangled_name(die), *plain = dwarf_diename(die);
+	const char *mangled = mangled_name(die), *plain = dwarf_diename(die);
 
-	if (!raw && plain && (language == LANGUAGE_CXX || language == LANGUAGE_RUST)) {
-		spell_function(nesting, die, language, 0, &spelled);
-		raw = buf_text(&spelled);
-	}
-	raw = raw ? raw : plain;
-	if (!raw || !*raw)
+	if (mangled)
+		name_parse(name, mangled, false);
+	/* The demangler gives up on a few names, such as those of some conversion templates. */
+	if (mangled && (!plain || strcmp(buf_text(&name->text), mangled) != 0))
+		return true;
+	if (!plain || !*plain)
 		return false;
-	name_parse(name, raw, language == LANGUAGE_GO);
+	if (language == LANGUAGE_CXX || language == LANGUAGE_RUST)
+		spell_function(nesting, die, language, 0, &spelled);
+	name_parse(name, spelled.size ? buf_text(&spelled) : plain, language == LANGUAGE_GO);
 	return true;
 }
 

@@ -1,0 +1,91 @@
+"""Builds the programs in programs/names, which say themselves what runs at some of their offsets.
+
+A frame is written "function" or "function|variant", and a place as its frames with ";" between.
+"""
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import Case
+
+SOURCES = Path(__file__).resolve().parent / "programs/names"
+GO_CACHE = Path(os.environ.get("STACKSHIFT_BUILD", SOURCES.parents[3] / "build")) / "go-cache"
+
+
+def tool(*command, **options):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                          timeout=600, **options)
+    if done.returncode:
+        raise AssertionError(f"{command[0]} failed: {done.stderr}")
+    return done.stdout
+
+
+def marks(program):
+    """Runs the program; returns {file offset: place}."""
+    lines = (line.split("\t") for line in tool(program).splitlines())
+    return {int(offset, 16): place for offset, place in lines}
+
+
+def outermost(places):
+    return {offset: place.split(";")[0] for offset, place in places.items()}
+
+
+def spell(frames):
+    return ";".join(frame["function"] + ("|" + frame["variant"] if frame["variant"] else "")
+                    for frame in frames)
+
+
+class NamesCase(Case):
+    def need(self, *programs):
+        for program in programs:
+            if not shutil.which(program):
+                self.skipTest(f"{program} is not installed")
+
+    def build_c(self, *flags, compiler="gcc", name="shop"):
+        self.need(compiler)
+        tool(compiler, "-O2", *flags, *(SOURCES / file for file in ("shop.c", "stock.c", "mark.c")),
+             "-o", self.work / name, cwd=self.work)
+        return self.work / name
+
+    def build_mark(self):
+        tool("gcc", "-O2", "-c", SOURCES / "mark.c", "-o", self.work / "mark.o")
+        return self.work / "mark.o"
+
+    def build_cxx(self, *flags, compiler="g++"):
+        self.need(compiler)
+        tool(compiler, "-O2", *flags, SOURCES / "shop.cc", self.build_mark(),
+             "-o", self.work / "shop", cwd=self.work)
+        return self.work / "shop"
+
+    def build_rust(self, *flags):
+        self.need("rustc")
+        tool("rustc", "-O", *flags, SOURCES / "shop.rs", f"-Clink-arg={self.build_mark()}",
+             "-Clink-arg=-lc", "-o", self.work / "shop")
+        return self.work / "shop"
+
+    def build_go(self, *flags):
+        self.need("go")
+        tool("go", "build", "-buildvcs=false", *flags, "-o", self.work / "shop", cwd=SOURCES / "go",
+             env={**os.environ, "GOCACHE": str(GO_CACHE.resolve()), "GOFLAGS": ""})
+        return self.work / "shop"
+
+    def split(self, program, debug_file=None):
+        """Strips the program; returns the path of its debug file."""
+        debug_file = debug_file or program.with_suffix(".debug")
+        debug_file.parent.mkdir(parents=True, exist_ok=True)
+        tool("objcopy", "--only-keep-debug", program, debug_file)
+        tool("strip", program)
+        return debug_file
+
+    def build_id(self, program):
+        return self.ask("symbols", program)["build_id"]
+
+    def frames(self, program, offsets, *options):
+        found = self.ask("symbols", "--offsets", *options, program, *map(hex, offsets))
+        return {int(place["address"], 16): place["frames"] for place in found}
+
+    def assert_named(self, program, expected, *options):
+        self.assertGreater(len(expected), 5)
+        found = self.frames(program, expected, *options)
+        self.assertEqual({offset: spell(frames) for offset, frames in found.items()}, expected)

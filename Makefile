@@ -18,7 +18,7 @@ say = @printf '  %-6s %s\n' $(1) $@; mkdir -p $(@D);
 COMMON_LIBS := -lprotobuf-c -lzstd -lz -lxxhash -linih -lcurl -lelf -ljansson -lm -pthread
 AGENT_LIBS := -lbpf -lunwind-generic -lunwind -lmicrohttpd $(COMMON_LIBS)
 CLI_LIBS := -lsqlite3 -lmicrohttpd -lgnutls -lgit2 -ltree-sitter -ldw -ldebuginfod -liberty -llzma \
-	$(COMMON_LIBS)
+	-lnettle $(COMMON_LIBS)
 
 # The parts under mk/ add to these.
 GENERATED := $(BUILD)/gen/schema/pprof.pb-c.h

@@ -1,0 +1,27 @@
+/* A stored tuple as a row of the data set. */
+#pragma once
+
+#include "base/buf.h"
+#include "detector/dataset/label.h"
+#include "schema/columns.h"
+#include "store/records.h"
+
+/* All zeros is empty. The values point into the rest, and into the record that was read. */
+struct row {
+	struct value values[TUPLE_COLUMN_COUNT];
+	struct verdict verdict;
+
+	json_t *tuple;
+	LIST(const char **) lists;
+	struct buf diff;
+};
+
+void row_clear(struct row *row);
+/*
+ * Fills all but the diff and the split. -EPROTONOSUPPORT if a later stackshift wrote the tuple,
+ * -EUCLEAN if it is damaged.
+ */
+int row_read(struct row *row, const struct record *record, const struct label_options *options,
+	     struct error *error);
+/* Apart, since it costs as much as the rest and most requests leave rows out. */
+void row_add_diff(struct row *row, unsigned context_lines);

@@ -1,0 +1,83 @@
+/*
+ * The columns of what is exported; docs/dataset.md explains each. Readers go by name, so a column
+ * may be added anywhere. Changing the name, type or meaning of one needs a new version.
+ */
+#pragma once
+
+#include "base/rows/column.h"
+
+#define COLUMNS_VERSION 1
+
+/* The data set: one row for each changed function of each release. */
+enum tuple_column {
+	TUPLE_ID,
+	TUPLE_TIMESTAMP,
+	TUPLE_SERVICE,
+	TUPLE_RELEASE,
+	TUPLE_PREVIOUS_RELEASE,
+	TUPLE_COMMIT,
+	TUPLE_PREVIOUS_COMMIT,
+	TUPLE_COMMITS,
+	TUPLE_FUNCTION,
+	TUPLE_PATH,
+	TUPLE_LINE,
+	TUPLE_PREVIOUS_FUNCTION,
+	TUPLE_PREVIOUS_PATH,
+	TUPLE_LANGUAGE,
+	TUPLE_KIND,
+	TUPLE_SOURCE_BEFORE,
+	TUPLE_SOURCE_AFTER,
+	TUPLE_DIFF,
+	TUPLE_LINES_ADDED,
+	TUPLE_LINES_REMOVED,
+	TUPLE_NEW_CALLEES,
+	TUPLE_NEW_CALLEES_GCPU,
+	TUPLE_IS_RENAME,
+	TUPLE_IS_ROLLBACK,
+	TUPLE_WAS_ROLLED_BACK,
+	TUPLE_HAS_SEVERAL_COMMITS,
+	TUPLE_SHARE_BEFORE,
+	TUPLE_SHARE_AFTER,
+	TUPLE_GCPU_BEFORE,
+	TUPLE_GCPU_AFTER,
+	TUPLE_DELTA_GCPU,
+	TUPLE_DELTA_CORES,
+	TUPLE_DELTA_NORMALISED,
+	TUPLE_DELTA_NORMALISED_LOW,
+	TUPLE_DELTA_NORMALISED_HIGH,
+	TUPLE_DOUBT,
+	TUPLE_OBJECTION,
+	TUPLE_CV_BEFORE,
+	TUPLE_CV_AFTER,
+	TUPLE_SAMPLES_BEFORE,
+	TUPLE_SAMPLES_AFTER,
+	TUPLE_STEPS_BEFORE,
+	TUPLE_STEPS_AFTER,
+	TUPLE_MEASURED_UNTIL,
+	TUPLE_LABEL,
+	TUPLE_IS_CAUSE,
+	TUPLE_FINAL,
+	TUPLE_FILTERED,
+	TUPLE_SPLIT,
+	TUPLE_AUTHORS, /* stays last, since it is left out unless it is asked for */
+	TUPLE_COLUMN_COUNT,
+};
+
+/* The series: one row for each function of each service in each step. */
+enum point_column {
+	POINT_TIME,
+	POINT_SERVICE,
+	POINT_FUNCTION,
+	POINT_FUNCTION_ID,
+	POINT_FILE,
+	POINT_MODULE,
+	POINT_GCPU,
+	POINT_SHARE,
+	POINT_SELF_SHARE,
+	POINT_CORES,
+	POINT_SAMPLES,
+	POINT_COLUMN_COUNT,
+};
+
+extern const struct column tuple_columns[TUPLE_COLUMN_COUNT];
+extern const struct column point_columns[POINT_COLUMN_COUNT];

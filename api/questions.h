@@ -5,3 +5,5 @@
 
 extern const struct question releases_question;
 extern const struct question add_release_question;
+extern const struct question export_question;
+extern const struct question export_series_question;

@@ -37,6 +37,8 @@ static const struct route routes[] = {
 static const struct question *const questions[] = {
 	&releases_question,
 	&add_release_question,
+	&export_question,
+	&export_series_question,
 };
 
 static const struct route reading = { "GET", QUESTION_PATH, answer_question, ROLE_READ,

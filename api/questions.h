@@ -3,6 +3,10 @@
 
 #include "api/question.h"
 
+extern const struct question top_question;
+extern const struct question series_question;
+extern const struct question diff_question;
+extern const struct question profile_question;
 extern const struct question releases_question;
 extern const struct question add_release_question;
 extern const struct question export_question;

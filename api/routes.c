@@ -34,12 +34,18 @@ static const struct route routes[] = {
 	  LIMIT_BINARY_BYTES },
 };
 
+/* clang-format off */
 static const struct question *const questions[] = {
+	&top_question,
+	&series_question,
+	&diff_question,
+	&profile_question,
 	&releases_question,
 	&add_release_question,
 	&export_question,
 	&export_series_question,
 };
+/* clang-format on */
 
 static const struct route reading = { "GET", QUESTION_PATH, answer_question, ROLE_READ,
 				      LANE_QUERIES };

@@ -103,15 +103,18 @@ static int publish_with_manifest(struct file_draft *data, const char *output,
 
 static int download(struct inquiry *inquiry, struct error *error)
 {
+	const struct asking *asking = inquiry->asking;
 	AUTO_CLEAR(file_draft) struct file_draft draft = {};
 	int err = file_draft_open(&draft, inquiry->output, 0666, error);
 
 	if (err)
 		return err;
+	if (asking->is_binary && asking->is_binary(&inquiry->parameters) &&
+	    isatty(fileno(draft.stream)))
+		return error_set(error, -EINVAL, "this format is not text; give -o FILE");
 
 	AUTO_CLEAR(answer) struct answer answer = { .stream = draft.stream };
-	err = target_ask(&inquiry->target, inquiry->asking->question, &inquiry->parameters, &answer,
-			 error);
+	err = target_ask(&inquiry->target, asking->question, &inquiry->parameters, &answer, error);
 	if (err)
 		return err;
 	if (answer.json && draft.temporary)

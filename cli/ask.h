@@ -18,6 +18,8 @@ struct asking {
 	const char *argument;
 	/* May be NULL. Lets a download's file name, unless that is "-", suggest parameters. */
 	void (*from_output)(const char *path, struct parameters *parameters);
+	/* May be NULL. Whether this download would garble a terminal. */
+	bool (*is_binary)(const struct parameters *parameters);
 	/* May be NULL. With --data, first does what a collector would have done on its timers. */
 	int (*prepare)(struct store *store, struct error *error);
 };

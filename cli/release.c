@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "cli/ask.h"
+#include "cli/cells.h"
 #include "cli/data_options.h"
-#include "cli/table.h"
 #include "cli/target.h"
 #include "collector/binaries.h"
 #include "detector/source/remote.h"
@@ -81,17 +81,10 @@ static int resolve_here(struct parameters *parameters, struct error *error)
 	return 0;
 }
 
-static const char *text_or_dash(const json_t *object, const char *key)
-{
-	const char *text = json_get_text(object, key);
-
-	return text && *text ? text : "-";
-}
-
 static void print_addition(const json_t *release)
 {
-	const char *name = text_or_dash(release, "release");
-	const char *service = text_or_dash(release, "service");
+	const char *name = json_get_text(release, "release") ?: "-";
+	const char *service = json_get_text(release, "service") ?: "-";
 	const json_t *build_ids = json_object_get(release, "build_ids");
 
 	if (json_get_text(release, "commit"))
@@ -132,24 +125,22 @@ static int run_add(int argc, char **argv, struct command_line *line, struct erro
 	return err;
 }
 
+static void add_cells(struct table *table, const json_t *release)
+{
+	cell_text(table, release, "service");
+	cell_text(table, release, "release");
+	table_add(table, "%.*s", SHORT_HASH, json_get_text(release, "commit") ?: "-");
+	cell_text(table, release, "first_seen");
+	cell_text(table, release, "last_seen");
+	cell_text(table, release, "repo");
+}
+
 static void print_releases(const json_t *releases)
 {
 	static const char *const headings[] = { "SERVICE",   "RELEASE",	   "COMMIT", "FIRST SEEN",
 						"LAST SEEN", "REPOSITORY", NULL };
-	AUTO(table) struct table *table = table_new(headings);
 
-	for (size_t i = 0; i < json_array_size(releases); i++) {
-		const json_t *release = json_array_get(releases, i);
-
-		table_add(table, "%s", text_or_dash(release, "service"));
-		table_add(table, "%s", text_or_dash(release, "release"));
-		table_add(table, "%.*s", SHORT_HASH, text_or_dash(release, "commit"));
-		table_add(table, "%s", text_or_dash(release, "first_seen"));
-		table_add(table, "%s", text_or_dash(release, "last_seen"));
-		table_add(table, "%s", text_or_dash(release, "repo"));
-	}
-	if (json_array_size(releases))
-		table_print(table);
+	print_rows(releases, headings, add_cells);
 }
 
 static int run(int argc, char **argv, struct command_line *line, struct error *error)

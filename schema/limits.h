@@ -43,6 +43,8 @@
 #define LIMIT_WINDOW_AHEAD_S 600
 /* And how far before it: longer than an outage that an agent's spool can bridge. */
 #define LIMIT_WINDOW_AGE_S (30 * 86400)
+/* In one answer: a year by the minute. As JSON in memory, each takes most of a kilobyte. */
+#define LIMIT_SERIES_POINTS 530000u
 /* No host has this many busy cores. Nanoseconds that are read as samples come to millions. */
 #define LIMIT_IMPORT_CORES 100000
 /* Queries that wait for a thread. With more, the last would be stale when it is answered. */

@@ -66,7 +66,10 @@ static int list_releases(const void *context, struct store *store, struct answer
 }
 
 const struct question releases_question = {
-	"releases", list_releases, sizeof(struct values), { { list_settings } }
+	.name = "releases",
+	.answer = list_releases,
+	.values_size = sizeof(struct values),
+	.tables = { { list_settings } },
 };
 
 static int check_values(const struct values *values, struct error *error)
@@ -167,5 +170,9 @@ static int add_release(const void *context, struct store *store, struct answer *
 }
 
 const struct question add_release_question = {
-	"releases", add_release, sizeof(struct values), { { add_settings } }, .writes = true
+	.name = "releases",
+	.answer = add_release,
+	.values_size = sizeof(struct values),
+	.tables = { { add_settings } },
+	.writes = true,
 };

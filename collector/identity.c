@@ -5,11 +5,14 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "schema/limits.h"
 #include "schema/wire.h"
 
 #define SOURCE_REGISTERED "registered"
-/* Other processes add services too, and retention removes them. */
+/* A service without samples for this long no longer counts towards the limit. */
+#define SERVICE_RETIRED_S WEEK_S
+/* Other processes add services too. */
 #define SERVICES_FRESH_NS (60 * NS_PER_S)
 #define WARNING_INTERVAL_NS (600 * NS_PER_S)
 
@@ -40,7 +43,7 @@ void identities_clear(struct identities *identities)
 static int read_services(struct identities *identities, struct error *error)
 {
 	AUTO_CLEAR(service_list) struct service_list services = {};
-	int64_t now_ns = clock_monotonic_ns();
+	int64_t now_ns = clock_monotonic_ns(), newest = 0;
 
 	if (identities->services_read_ns &&
 	    now_ns < identities->services_read_ns + SERVICES_FRESH_NS)
@@ -50,7 +53,10 @@ static int read_services(struct identities *identities, struct error *error)
 		return err;
 	idmap_clear(&identities->services);
 	LIST_EACH(service, &services)
-		idmap_add(&identities->services, hash_text(service->name, 0), 0);
+		newest = MAX(newest, MIN(service->last_seen, clock_unix_s()));
+	LIST_EACH(service, &services)
+		if (service->last_seen >= newest - SERVICE_RETIRED_S)
+			idmap_add(&identities->services, hash_text(service->name, 0), 0);
 	identities->services_read_ns = now_ns;
 	return 0;
 }

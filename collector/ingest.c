@@ -18,15 +18,15 @@
 #define FULL_WINDOWS 2048
 #define FULL_FUNCTIONS 50000
 /* 48 MB. Forgetting them costs only the time to write them again. */
-#define MAX_KNOWN_FUNCTIONS (1u << 21)
+#define MAX_KNOWN (1u << 21)
 
 struct ingest {
 	struct store *store;
 	struct binaries *binaries;
 	bool is_live; /* and the binaries are the server's */
 	struct identities identities;
-	/* The functions that are stored or queued, with their day and place. */
-	struct idmap known_functions;
+	/* Hashes of the functions and builds that are stored or queued, with their day. */
+	struct idmap known;
 
 	LIST(struct window) windows;
 	struct function_list functions;
@@ -63,7 +63,7 @@ void ingest_free(struct ingest *ingest)
 	empty_queue(ingest);
 	free(ingest->windows.items);
 	identities_clear(&ingest->identities);
-	idmap_clear(&ingest->known_functions);
+	idmap_clear(&ingest->known);
 	if (!ingest->is_live)
 		binaries_free(ingest->binaries);
 	free(ingest);
@@ -140,28 +140,45 @@ static int describe_window(struct ingest *ingest, const struct profile *profile,
 	return err;
 }
 
-/* Each is queued once a day, which tells retention that it is still in use. */
-static uint64_t *queue_functions(struct ingest *ingest, const struct profile *named, int64_t start)
+/* Functions and builds are queued once a day, which tells retention that they are still in use. */
+static bool is_news(struct ingest *ingest, uint64_t hash, const struct window *window)
+{
+	uint32_t next = (uint32_t)ingest->known.count;
+
+	return idmap_add(&ingest->known, hash + (uint64_t)(window->start / DAY_S), next) == next;
+}
+
+static uint64_t *queue_functions(struct ingest *ingest, const struct profile *named,
+				 const struct window *window)
 {
 	uint64_t *ids = xcalloc(named->frames.count, sizeof(*ids));
 
 	for (size_t i = 0; i < named->frames.count; i++) {
 		struct function function = slices_function(named, &named->frames.items[i]);
-		uint64_t key = hash_text(function.file, function.id + (uint64_t)(start / DAY_S));
-		uint32_t next = (uint32_t)ingest->known_functions.count;
 
-		if (idmap_add(&ingest->known_functions, key, next) == next)
+		if (is_news(ingest, hash_text(function.file, function.id), window))
 			function_list_add(&ingest->functions, &function);
 		ids[i] = function.id;
 	}
 	return ids;
 }
 
+static void list_builds(struct ingest *ingest, const struct profile *profile, struct window *window)
+{
+	LIST_EACH(module, &profile->modules) {
+		const char *build_id = profile_text(profile, module->build_id);
+
+		if (build_id_is_valid(build_id) && is_news(ingest, hash_text(build_id, 0), window))
+			*LIST_ADD(&window->build_ids) = strtab_keep(&ingest->identities.texts,
+								    build_id);
+	}
+}
+
 int ingest_add(struct ingest *ingest, const struct profile *profile,
 	       const struct ingest_labels *labels, struct error *error)
 {
 	AUTO_FREE uint32_t *slice_of_group = xcalloc(profile->groups.count, sizeof(uint32_t));
-	AUTO_CLEAR(window) struct window window = {};
+	AUTO_CLEAR(window) struct window window = { .is_live = ingest->is_live };
 	AUTO(profile) struct profile *named = NULL;
 	static const struct ingest_labels no_labels;
 
@@ -179,7 +196,8 @@ int ingest_add(struct ingest *ingest, const struct profile *profile,
 				 "the profile has more than the limit of %u functions",
 				 LIMIT_PROFILE_FUNCTIONS);
 
-	AUTO_FREE uint64_t *function_ids = queue_functions(ingest, named, window.start);
+	AUTO_FREE uint64_t *function_ids = queue_functions(ingest, named, &window);
+	list_builds(ingest, profile, &window);
 	slices_fill(&window, named, slice_of_group, function_ids);
 	window.losses = (struct sample_losses){ profile_counter(named, WIRE_COUNTER_LOST),
 						profile_counter(named, WIRE_COUNTER_TRUNCATED),
@@ -217,8 +235,8 @@ int ingest_commit(struct ingest *ingest, struct ingest_counts *counts, struct er
 
 	for (size_t i = 0; !err && counts && i < ingest->windows.count; i++)
 		count_window(counts, &ingest->windows.items[i]);
-	if ((err && ingest->functions.count) || ingest->known_functions.count > MAX_KNOWN_FUNCTIONS)
-		idmap_clear(&ingest->known_functions);
+	if (err || ingest->known.count > MAX_KNOWN)
+		idmap_clear(&ingest->known);
 	empty_queue(ingest);
 	return err;
 }

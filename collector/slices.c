@@ -129,6 +129,7 @@ void window_clear(struct window *window)
 	LIST_EACH(slice, &window->slices)
 		buf_clear(&slice->tree);
 	free(window->slices.items);
+	free(window->build_ids.items);
 	*window = (struct window){};
 }
 

@@ -22,6 +22,7 @@ enum sums_resolution {
 	SUMS_BY_GRAIN, /* all hosts together, at the layout's grain */
 	SUMS_BY_HOST,  /* each host of the service's panel, at the grain */
 };
+/* Where detail has expired (store/upkeep.h), by step gives the grain's cells and by host none. */
 
 struct sums_query {
 	enum sums_resolution resolution;

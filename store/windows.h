@@ -20,12 +20,15 @@ struct window {
 	int64_t start, end;
 	struct sample_losses losses;
 	LIST(struct slice) slices;
+	LIST(const char *) build_ids; /* whose symbols are still in use; once a day is enough */
+	bool is_live;	   /* sent to a server, so it cannot come again after LIMIT_WINDOW_AGE_S */
 	bool is_duplicate; /* set by store_append */
 };
 
 /*
  * Adds the windows and the functions that they mention, all or none. A window whose id and start
- * are known already, also from this same call, is marked and left out.
+ * are known already, also from this same call, is marked and left out. -ENOSPC leaves room on the
+ * disk for compaction, retention and the detector.
  */
 int store_append(struct store *store, struct window *windows, size_t count,
 		 const struct function_list *functions, struct error *error);

@@ -8,7 +8,7 @@ CREATE TABLE store (
 	revision INTEGER NOT NULL DEFAULT 0, -- rises with every write of samples, releases or names
 	renames_revision INTEGER NOT NULL DEFAULT 0,
 	step_stacks_since INTEGER NOT NULL DEFAULT 0, -- earlier step trees may be missing
-	detail_since INTEGER NOT NULL DEFAULT 0 -- earlier step and host tiles may be missing
+	detail_since INTEGER NOT NULL DEFAULT 0 -- earlier step and host tiles and grain trees may be missing
 ) STRICT;
 
 CREATE TABLE services (
@@ -76,10 +76,17 @@ CREATE TABLE symbols (
 	address_table BLOB NOT NULL
 ) STRICT;
 
+-- Apart from symbols, so that a change does not rewrite a table of many megabytes.
+CREATE TABLE symbol_uses (
+	build_id TEXT PRIMARY KEY,
+	last_day INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- What has been stored, so that a resend is recognised.
 CREATE TABLE windows (
 	start INTEGER NOT NULL,
 	id_hash INTEGER NOT NULL,
+	is_live INTEGER NOT NULL,
 	PRIMARY KEY (start, id_hash)
 ) STRICT, WITHOUT ROWID;
 
@@ -95,6 +102,7 @@ CREATE TABLE slices (
 	samples INTEGER NOT NULL,
 	truncated_ns INTEGER NOT NULL,
 	unnamed_ns INTEGER NOT NULL,
+	checksum INTEGER NOT NULL, -- of the tree
 	tree BLOB NOT NULL -- profile/calltree_codec.h
 ) STRICT;
 CREATE INDEX slices_by_time ON slices (
@@ -108,6 +116,7 @@ CREATE TABLE parts (
 	release INTEGER NOT NULL REFERENCES releases,
 	period INTEGER NOT NULL,
 	size INTEGER NOT NULL, -- of the head and the chunks
+	checksum INTEGER NOT NULL, -- likewise
 	head BLOB NOT NULL
 ) STRICT;
 CREATE INDEX parts_by_release ON parts (release, kind, period, size);

@@ -24,20 +24,27 @@ size_t merge_choose(const uint64_t *sizes, size_t count, bool expects_more)
 	return chosen;
 }
 
+int merge_add_tree(const struct part *part, struct calltree *tree)
+{
+	AUTO_CLEAR(flat_tree) struct flat_tree flat = {};
+
+	LIST_EACH(chunk, &part->chunks) {
+		int err = flat_tree_decode(&flat, chunk->bytes.data, chunk->bytes.size);
+		if (err)
+			return err;
+		flat_tree_add_to(&flat, tree);
+	}
+	return 0;
+}
+
 static int merge_trees(const struct part_list *parts, const struct compaction *compaction,
 		       struct part_list *out)
 {
 	AUTO(calltree) struct calltree *tree = calltree_new();
-	AUTO_CLEAR(flat_tree) struct flat_tree flat = {};
 
-	LIST_EACH(part, parts) {
-		LIST_EACH(chunk, &part->chunks) {
-			int err = flat_tree_decode(&flat, chunk->bytes.data, chunk->bytes.size);
-			if (err)
-				return err;
-			flat_tree_add_to(&flat, tree);
-		}
-	}
+	LIST_EACH(part, parts)
+		if (merge_add_tree(part, tree))
+			return -EBADMSG;
 	fold_add_tree_part(out, parts->items->kind, parts->items->period, tree, compaction);
 	return 0;
 }

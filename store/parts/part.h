@@ -11,6 +11,7 @@ enum part_kind {
 	PART_HOST_TILE = 3,
 	PART_STEP_TREE = 4,
 	PART_GRAIN_TREE = 5,
+	PART_LONG_TREE = 6, /* of a grain tile's period; made when the grain's trees expire */
 };
 
 struct chunk {
@@ -32,13 +33,16 @@ struct part_list {
 };
 
 void part_list_clear(struct part_list *list);
+/* Both are of the head and the chunks. */
+size_t part_size(const struct part *part);
+uint64_t part_checksum(const struct part *part);
 
 static inline bool part_is_tree(enum part_kind kind)
 {
-	return kind == PART_STEP_TREE || kind == PART_GRAIN_TREE;
+	return kind == PART_STEP_TREE || kind == PART_GRAIN_TREE || kind == PART_LONG_TREE;
 }
 
-/* The time that one cell or tree covers. */
+/* The time that one cell of a tile covers. */
 int64_t part_step_s(enum part_kind kind, struct store_layout layout);
 /* The length of a period. Periods start at its multiples. */
 int64_t part_period_s(enum part_kind kind, struct store_layout layout);

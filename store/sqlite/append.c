@@ -46,12 +46,12 @@ static void add_slice(struct store *store, const struct window *window, const st
 	       INT(ids.release), INT(window->start), INT(window->end), TEXT(slice->source),
 	       TEXT(slice->commit));
 	db_run(store,
-	       "INSERT INTO slices (" SQL_SLICE_CELL ", release, tree)"
-	       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       "INSERT INTO slices (" SQL_SLICE_CELL ", release, checksum, tree)"
+	       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	       INT(window->start), INT(window->end - window->start),
 	       TEXT(is_seated ? window->host : NULL), INT(slice->cpu_ns), INT(slice->samples),
 	       INT(slice->truncated_ns), INT(slice->unnamed_ns), INT(ids.release),
-	       BLOB(slice->tree.data, slice->tree.size));
+	       INT(db_tree_checksum(slice->tree)), BLOB(slice->tree.data, slice->tree.size));
 }
 
 static void add_window(struct store *store, const struct window *window, int64_t revision)
@@ -78,6 +78,7 @@ int store_append(struct store *store, struct window *windows, size_t count,
 	int64_t latest = 0;
 
 	db_begin(store, DB_WRITE);
+	db_require_room(store);
 	/*
 	 * This write also forces a sync when all the windows are known. A process that was killed
 	 * may have written them without one.
@@ -88,10 +89,13 @@ int store_append(struct store *store, struct window *windows, size_t count,
 		 */
 		uint64_t id_hash = hash_bytes(&window->id, sizeof(window->id), 0);
 
-		window->is_duplicate = !db_run(store, "INSERT OR IGNORE INTO windows VALUES (?, ?)",
-					       INT(window->start), INT(id_hash));
+		window->is_duplicate =
+			!db_run(store, "INSERT OR IGNORE INTO windows VALUES (?, ?, ?)",
+				INT(window->start), INT(id_hash), INT(window->is_live));
 		if (!window->is_duplicate)
 			add_window(store, window, revision);
+		LIST_EACH(build_id, &window->build_ids)
+			db_use_symbols(store, *build_id, window->start);
 		latest = MAX(latest, window->start);
 	}
 	LIST_EACH(function, functions)

@@ -9,7 +9,6 @@
 
 /* A period's windows have arrived this many steps after its end, apart from spooled ones. */
 #define SETTLING_STEPS 3
-#define DELETED_PARTS_AT_ONCE 256
 
 struct compactor {
 	struct store *store;
@@ -18,16 +17,6 @@ struct compactor {
 	struct error *error;
 	struct error damage; /* what is damaged stays as it is, and the work goes on around it */
 };
-
-struct id_rows {
-	int64_t *items;
-	size_t count, capacity;
-};
-
-static void id_rows_clear(struct id_rows *ids)
-{
-	free(ids->items);
-}
 
 static bool is_stopped(const struct compactor *compactor)
 {
@@ -40,27 +29,6 @@ static void note_damage(struct compactor *compactor, const char *what, int64_t i
 		     (long long)id, compactor->store->location);
 }
 
-static bool delete_slice(struct store *store, int64_t id)
-{
-	return db_run(store, "DELETE FROM slices WHERE id = ?", INT(id));
-}
-
-static int replace(struct compactor *compactor, const struct id_rows *inputs,
-		   bool (*delete_input)(struct store *, int64_t), int64_t release,
-		   const struct part_list *parts)
-{
-	struct store *store = compactor->store;
-
-	db_begin(store, DB_REARRANGE);
-	LIST_EACH(id, inputs)
-		if (!delete_input(store, *id))
-			db_fail(store, -ESTALE, "another compaction came first");
-	db_add_parts(store, release, parts);
-
-	int err = db_end(store, compactor->error);
-	return err == -ESTALE ? 0 : err;
-}
-
 struct slice_position {
 	int64_t start, id;
 };
@@ -71,11 +39,12 @@ static int fold_some(struct compactor *compactor, int64_t release, struct slice_
 	struct store *store = compactor->store;
 	AUTO(fold) struct fold *fold = fold_new(store->layout, compactor->compaction);
 	AUTO_CLEAR(part_list) struct part_list parts = {};
-	AUTO_CLEAR(id_rows) struct id_rows ids = {};
+	AUTO_CLEAR(row_ids) struct row_ids ids = {};
 
 	db_begin(store, DB_READ);
 	DB_EACH(row, store,
-		"SELECT " SQL_SLICE_CELL ", id, tree FROM slices INDEXED BY slices_by_time"
+		"SELECT " SQL_SLICE_CELL ", id, tree, checksum FROM slices"
+		" INDEXED BY slices_by_time"
 		" WHERE release = ? AND (start, id) > (?, ?) AND id <= ? ORDER BY start, id",
 		INT(release), INT(position->start), INT(position->id), INT(compactor->last_slice)) {
 		struct cell cell = db_slice_cell(&row);
@@ -85,7 +54,8 @@ static int fold_some(struct compactor *compactor, int64_t release, struct slice_
 			break;
 		*position = (struct slice_position){ cell.start,
 						     rows_int(&row, SLICE_CELL_COLUMNS) };
-		if (fold_add(fold, &cell, tree.data, tree.size))
+		if (db_tree_checksum(tree) != rows_int(&row, SLICE_CELL_COLUMNS + 2) ||
+		    fold_add(fold, &cell, tree.data, tree.size))
 			note_damage(compactor, "slice", position->id);
 		else
 			*LIST_ADD(&ids) = position->id;
@@ -95,14 +65,14 @@ static int fold_some(struct compactor *compactor, int64_t release, struct slice_
 	if (err || !ids.count)
 		return err;
 	fold_finish(fold, &parts);
-	err = replace(compactor, &ids, delete_slice, release, &parts);
+	err = db_replace(store, &ids, db_delete_slice, release, &parts, compactor->error);
 	return err ? err : (int)ids.count;
 }
 
 static int fold_slices(struct compactor *compactor)
 {
 	struct store *store = compactor->store;
-	AUTO_CLEAR(id_rows) struct id_rows releases = {};
+	AUTO_CLEAR(row_ids) struct row_ids releases = {};
 
 	db_begin(store, DB_READ);
 	compactor->last_slice = db_get(store, "SELECT max(id) FROM slices");
@@ -127,7 +97,7 @@ struct period {
 };
 
 static void choose_parts(struct compactor *compactor, const struct period *period,
-			 struct id_rows *ids)
+			 struct row_ids *ids)
 {
 	struct store *store = compactor->store;
 	int64_t settled = period->start + part_period_s(period->kind, store->layout) +
@@ -151,12 +121,16 @@ static int merge_some(struct compactor *compactor, const struct period *period)
 	struct store *store = compactor->store;
 	AUTO_CLEAR(part_list) struct part_list parts = {};
 	AUTO_CLEAR(part_list) struct part_list merged = {};
-	AUTO_CLEAR(id_rows) struct id_rows ids = {};
+	AUTO_CLEAR(row_ids) struct row_ids ids = {};
 
 	db_begin(store, DB_READ);
 	choose_parts(compactor, period, &ids);
-	LIST_EACH(id, &ids)
-		db_load_part(store, *id, &parts);
+	LIST_EACH(id, &ids) {
+		if (db_load_part(store, *id, &parts))
+			continue;
+		note_damage(compactor, "part", *id);
+		ids.count = 0;
+	}
 
 	int err = db_end(store, compactor->error);
 	if (err || !ids.count)
@@ -165,7 +139,7 @@ static int merge_some(struct compactor *compactor, const struct period *period)
 		note_damage(compactor, "a part beside", ids.items[0]);
 		return 0;
 	}
-	err = replace(compactor, &ids, db_delete_part, period->release, &merged);
+	err = db_replace(store, &ids, db_delete_part, period->release, &merged, compactor->error);
 	return err ? err : (int)ids.count;
 }
 
@@ -201,23 +175,12 @@ static int drop_step_trees(struct compactor *compactor)
 	struct store *store = compactor->store;
 	int64_t since = compactor->compaction->step_stacks_since;
 
-	for (;;) {
-		AUTO_CLEAR(id_rows) struct id_rows ids = {};
-
-		db_begin(store, DB_REARRANGE);
-		db_run(store,
-		       "UPDATE store SET step_stacks_since = ?1 WHERE step_stacks_since < ?1",
-		       INT(since));
-		DB_EACH(row, store, "SELECT id FROM parts WHERE kind = ? AND period < ? LIMIT ?",
-			INT(PART_STEP_TREE), INT(since), INT(DELETED_PARTS_AT_ONCE))
-			*LIST_ADD(&ids) = rows_int(&row, 0);
-		LIST_EACH(id, &ids)
-			db_delete_part(store, *id);
-
-		int err = db_end(store, compactor->error);
-		if (err || ids.count < DELETED_PARTS_AT_ONCE || is_stopped(compactor))
-			return err;
-	}
+	db_begin(store, DB_REARRANGE);
+	db_run(store, "UPDATE store SET step_stacks_since = ?1 WHERE step_stacks_since < ?1",
+	       INT(since));
+	return db_end(store, compactor->error) ?:
+		       db_delete_parts(store, PART_STEP_TREE, since, compactor->compaction->stop,
+				       compactor->error);
 }
 
 int store_compact(struct store *store, const struct compaction *compaction, struct error *error)

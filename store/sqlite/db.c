@@ -24,6 +24,11 @@ static int wait_for_lock(void *context, int attempt)
 	return now_ns - store->busy_since_ns < BUSY_LIMIT_S * NS_PER_S;
 }
 
+void db_yield(void)
+{
+	usleep(2 * BUSY_PAUSE_US);
+}
+
 void db_wait_when_busy(struct store *store)
 {
 	sqlite3_busy_handler(store->db, wait_for_lock, store);

@@ -53,6 +53,8 @@ void db_check(struct store *store, int code);
 void db_fail_damaged(struct store *store, const char *what, int64_t id);
 /* Returns and forgets the failure of statements that ran outside a transaction. */
 int db_take_error(struct store *store, struct error *error);
+/* Between the transactions of a long job: lets a waiting writer have its turn. */
+void db_yield(void);
 /* Waits for other writers rather than fail. */
 void db_wait_when_busy(struct store *store);
 

@@ -1,4 +1,6 @@
 /* Functions, their late names, and the address tables that names come from. */
+#include "base/clock.h"
+#include "base/timestamp.h"
 #include "profile/profile.h"
 #include "schema/wire.h"
 #include "store/sqlite/tables.h"
@@ -115,10 +117,20 @@ const struct renames *db_renames(struct store *store)
 	return &store->renames;
 }
 
+void db_use_symbols(struct store *store, const char *build_id, int64_t time)
+{
+	db_run(store,
+	       "INSERT INTO symbol_uses VALUES (?1, ?2)"
+	       " ON CONFLICT DO UPDATE SET last_day = ?2 WHERE last_day < ?2",
+	       TEXT(build_id), INT(timestamp_floor(time, DAY_S)));
+}
+
 int store_put_symbols(struct store *store, const char *build_id, uint32_t quality,
 		      const void *table, size_t size, bool *stored, struct error *error)
 {
 	db_begin(store, DB_WRITE);
+	db_require_room(store);
+	db_use_symbols(store, build_id, clock_unix_s());
 
 	bool changed = db_run(store,
 			      "INSERT INTO symbols VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"

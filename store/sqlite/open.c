@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -188,8 +189,13 @@ static int prepare_folder(const struct store_options *options, const char *path,
 		return no_data(options->location, error);
 
 	int err = choose_layout(options->layout, &layout, error);
-	/* It will hold source code and binaries' symbols. */
-	return err ? err : file_make_dirs(options->location, 0750, error);
+	/* It will hold source code. Unlike closing a file, mknod drops no lock of another thread.
+	 */
+	if (!err)
+		err = file_make_dirs(options->location, 0750, error);
+	if (!err && mknod(path, S_IFREG | 0640, 0) && errno == EACCES)
+		return error_from_errno(error, "cannot create %s", path);
+	return err;
 }
 
 static int connect_file(struct store *store, const char *path, bool create, struct error *error)

@@ -1,5 +1,9 @@
 #include "store/sqlite/tables.h"
 
+/* Ingest waits for each transaction. */
+#define DELETED_BYTES_AT_ONCE (16 << 20)
+#define DELETED_PARTS_AT_ONCE 512
+
 struct cell db_slice_cell(const struct rows *row)
 {
 	int64_t start = rows_int(row, 0), duration_s = rows_int(row, 1);
@@ -17,14 +21,11 @@ struct cell db_slice_cell(const struct rows *row)
 
 static void add_part(struct store *store, int64_t release, const struct part *part)
 {
-	size_t size = part->head.size;
-
-	LIST_EACH(chunk, &part->chunks)
-		size += chunk->bytes.size;
 	db_run(store,
-	       "INSERT INTO parts (kind, release, period, size, head) VALUES (?, ?, ?, ?, ?)",
-	       INT(part->kind), INT(release), INT(part->period), INT(size),
-	       BLOB(part->head.data, part->head.size));
+	       "INSERT INTO parts (kind, release, period, size, checksum, head)"
+	       " VALUES (?, ?, ?, ?, ?, ?)",
+	       INT(part->kind), INT(release), INT(part->period), INT(part_size(part)),
+	       INT(part_checksum(part)), BLOB(part->head.data, part->head.size));
 
 	int64_t id = sqlite3_last_insert_rowid(store->db);
 	LIST_EACH(chunk, &part->chunks)
@@ -37,21 +38,18 @@ static void add_part(struct store *store, int64_t release, const struct part *pa
 	       INT(release), INT(part->kind), INT(part->period), INT(id));
 }
 
-void db_add_parts(struct store *store, int64_t release, const struct part_list *parts)
-{
-	LIST_EACH(part, parts)
-		add_part(store, release, part);
-}
-
-void db_load_part(struct store *store, int64_t id, struct part_list *out)
+bool db_load_part(struct store *store, int64_t id, struct part_list *out)
 {
 	struct part *part = LIST_ADD(out);
+	uint64_t checksum = 0;
 
-	DB_EACH(row, store, "SELECT kind, period, head FROM parts WHERE id = ?", INT(id)) {
+	DB_EACH(row, store, "SELECT kind, period, head, checksum FROM parts WHERE id = ?",
+		INT(id)) {
 		struct buf head = rows_bytes(&row, 2);
 
 		part->kind = (enum part_kind)rows_int(&row, 0);
 		part->period = rows_int(&row, 1);
+		checksum = (uint64_t)rows_int(&row, 3);
 		buf_add(&part->head, head.data, head.size);
 	}
 	DB_EACH(row, store,
@@ -63,10 +61,55 @@ void db_load_part(struct store *store, int64_t id, struct part_list *out)
 		chunk->first_function = (uint64_t)db_chunk_key((uint64_t)rows_int(&row, 0));
 		buf_add(&chunk->bytes, bytes.data, bytes.size);
 	}
+	return checksum == part_checksum(part);
 }
 
 bool db_delete_part(struct store *store, int64_t id)
 {
 	db_run(store, "DELETE FROM chunks WHERE part = ?", INT(id));
 	return db_run(store, "DELETE FROM parts WHERE id = ?", INT(id));
+}
+
+bool db_delete_slice(struct store *store, int64_t id)
+{
+	return db_run(store, "DELETE FROM slices WHERE id = ?", INT(id));
+}
+
+int db_replace(struct store *store, const struct row_ids *inputs, row_deleter *delete_input,
+	       int64_t release, const struct part_list *parts, struct error *error)
+{
+	db_begin(store, DB_REARRANGE);
+	LIST_EACH(id, inputs)
+		if (!delete_input(store, *id))
+			db_fail(store, -ESTALE, "another compaction came first");
+	LIST_EACH(part, parts)
+		add_part(store, release, part);
+
+	int err = db_end(store, error);
+	return err == -ESTALE ? 0 : err;
+}
+
+int db_delete_parts(struct store *store, enum part_kind kind, int64_t before,
+		    const _Atomic bool *stop, struct error *error)
+{
+	for (;;) {
+		AUTO_CLEAR(row_ids) struct row_ids ids = {};
+		int64_t bytes = 0;
+
+		db_begin(store, DB_REARRANGE);
+		DB_EACH(row, store, "SELECT id, size FROM parts WHERE kind = ? AND period <= ?",
+			INT(kind), INT(before - part_period_s(kind, store->layout))) {
+			*LIST_ADD(&ids) = rows_int(&row, 0);
+			bytes += rows_int(&row, 1);
+			if (bytes > DELETED_BYTES_AT_ONCE || ids.count == DELETED_PARTS_AT_ONCE)
+				break;
+		}
+		LIST_EACH(id, &ids)
+			db_delete_part(store, *id);
+
+		int err = db_end(store, error);
+		if (err || !ids.count || (stop && *stop))
+			return err;
+		db_yield();
+	}
 }

@@ -149,6 +149,7 @@ static void read_release(struct stack_reader *reader, int64_t release, struct sp
 	int64_t grains_to = MAX(round_down(span.to, store->layout.grain_s), grains_from);
 
 	read_trees(reader, release, PART_STEP_TREE, span.from, grains_from);
+	read_trees(reader, release, PART_LONG_TREE, grains_from, grains_to);
 	read_trees(reader, release, PART_GRAIN_TREE, grains_from, grains_to);
 	read_trees(reader, release, PART_STEP_TREE, grains_to, span.to);
 	DB_EACH(row, store, "SELECT id, tree" SQL_SLICES_IN_SPAN, INT(release), INT(span.from),
@@ -157,14 +158,16 @@ static void read_release(struct stack_reader *reader, int64_t release, struct sp
 			db_fail_damaged(store, "slice", rows_int(&row, 0));
 }
 
-static struct span widen_for_stacks(struct store *store, int64_t from, int64_t to)
+/* The step at which the stacks of that time are kept. */
+static int64_t stacks_step_s(struct store *store, int64_t time)
 {
 	struct store_layout layout = store->layout;
-	int64_t steps_since = round_up(db_get(store, "SELECT step_stacks_since FROM store"),
-				       layout.grain_s);
 
-	return (struct span){ round_down(from, from < steps_since ? layout.grain_s : layout.step_s),
-			      round_up(to, to < steps_since ? layout.grain_s : layout.step_s) };
+	if (time < db_get(store, "SELECT detail_since FROM store"))
+		return part_period_s(PART_LONG_TREE, layout);
+	if (time < round_up(db_get(store, "SELECT step_stacks_since FROM store"), layout.grain_s))
+		return layout.grain_s;
+	return layout.step_s;
 }
 
 int store_read_stacks(struct store *store, const struct stacks_query *query, struct calltree *tree,
@@ -175,7 +178,8 @@ int store_read_stacks(struct store *store, const struct stacks_query *query, str
 	db_begin(store, DB_READ);
 
 	struct stack_reader reader = { store, db_renames(store), tree };
-	struct span span = widen_for_stacks(store, query->from, query->to);
+	struct span span = { round_down(query->from, stacks_step_s(store, query->from)),
+			     round_up(query->to, stacks_step_s(store, query->to)) };
 
 	EACH_RELEASE(row, store, query, span)
 		read_release(&reader, rows_int(&row, 0), span);

@@ -1,4 +1,4 @@
-/* Work on the tables that several files share. All of it runs inside the caller's transaction. */
+/* Work on the tables that several files share, inside the caller's transaction. */
 #pragma once
 
 #include "store/parts/part.h"
@@ -21,8 +21,14 @@ struct release_ids db_touch_release(struct store *store, const char *service, co
 /* functions.c */
 
 void db_put_function(struct store *store, const struct function *function, int64_t day);
+void db_use_symbols(struct store *store, const char *build_id, int64_t time);
 /* As of this transaction. They last until the next call in another. */
 const struct renames *db_renames(struct store *store);
+
+/* usage.c */
+
+/* Fails the transaction if the disk has no more than the reserve left. */
+void db_require_room(struct store *store);
 
 /* parts.c */
 
@@ -37,8 +43,33 @@ static inline int64_t db_chunk_key(uint64_t function)
 	return (int64_t)(function ^ UINT64_C(1) << 63);
 }
 
-void db_add_parts(struct store *store, int64_t release, const struct part_list *parts);
-/* Appends the whole part. */
-void db_load_part(struct store *store, int64_t id, struct part_list *out);
-/* False if it is gone already. */
-bool db_delete_part(struct store *store, int64_t id);
+static inline int64_t db_tree_checksum(struct buf tree)
+{
+	return (int64_t)hash_bytes(tree.data, tree.size, 0);
+}
+
+/* Appends the whole part. False if its checksum is wrong. */
+bool db_load_part(struct store *store, int64_t id, struct part_list *out);
+
+/* False if the row is gone already. */
+typedef bool row_deleter(struct store *store, int64_t id);
+row_deleter db_delete_part, db_delete_slice;
+
+struct row_ids {
+	int64_t *items;
+	size_t count, capacity;
+};
+
+static inline void row_ids_clear(struct row_ids *ids)
+{
+	free(ids->items);
+}
+
+/* The rest make their own transactions. */
+
+/* Swaps the inputs for the parts made from them, or does nothing if any input is gone. */
+int db_replace(struct store *store, const struct row_ids *inputs, row_deleter *delete_input,
+	       int64_t release, const struct part_list *parts, struct error *error);
+/* Deletes the parts whose periods end by `before`. */
+int db_delete_parts(struct store *store, enum part_kind kind, int64_t before,
+		    const _Atomic bool *stop, struct error *error);

@@ -100,6 +100,14 @@ static int apply_registration(struct identities *identities, const char *build_i
 	return 0;
 }
 
+/* A source is one word, or SERVICE_SOURCE+RELEASE_SOURCE. `half` starts at one of these words. */
+static bool outranks_registration(const char *half)
+{
+	AUTO_FREE char *word = xstrndup(half, strcspn(half, "+"));
+
+	return !strcmp(word, WIRE_SOURCE_FLAG) || !strcmp(word, WIRE_SOURCE_RULE);
+}
+
 static int identify(struct identities *identities, const struct profile *profile,
 		    const struct profile_group *group, const struct ingest_labels *labels,
 		    struct slice *slice, struct error *error)
@@ -110,11 +118,13 @@ static int identify(struct identities *identities, const struct profile *profile
 		.commit = labels->commit ?: profile_text(profile, group->commit),
 		.source = labels->release ? WIRE_SOURCE_FLAG : profile_text(profile, group->source),
 	};
-	if (!group->build_id || !strcmp(slice->source, WIRE_SOURCE_FLAG) ||
-	    !strcmp(slice->source, WIRE_SOURCE_RULE))
+
+	const char *plus = strchr(slice->source, '+');
+	if (!group->build_id || outranks_registration(plus ? plus + 1 : slice->source))
 		return 0;
 	return apply_registration(identities, profile_text(profile, group->build_id),
-				  labels->service != NULL, slice, error);
+				  labels->service || outranks_registration(slice->source), slice,
+				  error);
 }
 
 static int check_identity(struct identities *identities, struct slice *slice, struct error *error)

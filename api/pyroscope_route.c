@@ -99,6 +99,7 @@ static void restore_node_names(struct profile *profile)
 	}
 	/* The index holds hashes of the former names. */
 	idmap_clear(&profile->frame_index);
+	format_drop_idle(profile);
 }
 
 static void set_time(const struct upload *upload, const struct profile *profile,

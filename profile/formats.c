@@ -124,7 +124,7 @@ static bool is_idle_task(const char *root)
 	       !root[name + strspn(root + name, "0123456789/-?")];
 }
 
-static void drop_idle(struct profile *profile)
+void format_drop_idle(struct profile *profile)
 {
 	AUTO_FREE bool *idle_frames = xcalloc(profile->frames.count, sizeof(*idle_frames));
 	size_t kept = 0;
@@ -183,6 +183,6 @@ int format_read(const void *data, size_t size, const struct format_options *opti
 		return error_set(error, err, "the compressed data is damaged or cut short");
 	err = read_plain(data, size, options, out, facts, error);
 	if (!err)
-		drop_idle(*out);
+		format_drop_idle(*out);
 	return err;
 }

@@ -29,3 +29,5 @@ struct format_facts {
  */
 int format_read(const void *data, size_t size, const struct format_options *options,
 		struct profile **out, struct format_facts *facts, struct error *error);
+/* What format_read does about idle samples, for a caller that has renamed frames since. */
+void format_drop_idle(struct profile *profile);

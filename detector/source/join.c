@@ -186,11 +186,15 @@ static int score_path(const char *sampled_path, size_t length, const char *sourc
 	return shared && !must_end_alike ? SCORE_PART * (int)shared : MISMATCH;
 }
 
+static const char *find_trait(const char *variant)
+{
+	return text_starts_with(variant, "as ") ? variant : strstr(variant, " as ");
+}
+
 /* A variant is a file, parameters or a trait, or a file and then one of the others. */
 static int score_variant(const char *variant, const struct function_version *source)
 {
-	const char *trait = text_starts_with(variant, "as ") ? variant : strstr(variant, " as ");
-	const char *signature = trait ?: strchrnul(variant, '(');
+	const char *signature = find_trait(variant) ?: strchrnul(variant, '(');
 	size_t length = (size_t)(signature - variant);
 
 	while (length && variant[length - 1] == ' ')
@@ -199,6 +203,32 @@ static int score_variant(const char *variant, const struct function_version *sou
 	int file = score_path(variant, length, source->path, true);
 	int agreement = signature_agreement(signature + (*signature == ' '), source->parameters);
 	return file == MISMATCH || agreement < 0 ? MISMATCH : file + SCORE_PART * agreement;
+}
+
+/* Rust's v0 symbols name a trait's default method after the type: <Type as Trait>::method. */
+static bool is_default_method(const struct function *sampled, const struct function_version *source)
+{
+	const char *trait = find_trait(sampled->variant), *method = strrchr(sampled->name, ':');
+
+	if (!trait || !method)
+		return false;
+	trait = strstr(trait, "as ") + strlen("as ");
+	AUTO_FREE char *name = xasprintf("%.*s:%s", (int)strcspn(trait, "<"), trait, method);
+	return !strcmp(name, source->name);
+}
+
+/* Scripts are compiled and bundled, and a function with a qualified name may have moved. */
+static bool may_be_in_other_file(const char *file, const struct function_version *source,
+				 const struct language *language, int name_score)
+{
+	bool is_typescript = language == &language_typescript || language == &language_tsx;
+
+	if (is_typescript || language == &language_javascript)
+		return language_of_path(file) == &language_javascript &&
+		       (is_typescript || strstr(file, "/dist/") || strstr(file, "bundle")) &&
+		       !strstr(file, "node_modules/") && !text_starts_with(file, "node:");
+	return language != &language_python && !text_starts_with(source->name, "main.") &&
+	       name_score > SCORE_WHOLE_NAME + SCORE_NAME;
 }
 
 int join_score(const struct function *sampled, const struct function_version *source)
@@ -211,24 +241,15 @@ int join_score(const struct function *sampled, const struct function_version *so
 	int file = score_path(sampled->file, strlen(sampled->file), source->path, false);
 	int name = score_name(sampled->name, source->name, language, file >= SCORE_FILE);
 	int variant = score_variant(sampled->variant, source);
+	bool is_inside = sampled->line >= source->first_line && sampled->line <= source->last_line;
+	int line = file >= SCORE_FILE && is_inside ? SCORE_LINE : 0;
+
+	if (file != MISMATCH && is_default_method(sampled, source))
+		return SCORE_NAME + file + line;
 	if (name == MISMATCH || variant == MISMATCH ||
 	    (sampled->flags & FRAME_FLAG_KERNEL && file < SCORE_FILE))
 		return 0;
-	if (file != MISMATCH) {
-		bool is_inside = file >= SCORE_FILE && sampled->line >= source->first_line &&
-				 sampled->line <= source->last_line;
-
-		return name + variant + file + (is_inside ? SCORE_LINE : 0);
-	}
-
-	/* Another file: scripts are compiled and bundled, and a qualified name may have moved. */
-	const struct language *running = language_of_path(sampled->file);
-	bool is_script = language == &language_javascript || !strcmp(language->name, "typescript");
-	if (is_script && running == &language_javascript &&
-	    (language != running || strstr(sampled->file, "/dist/") ||
-	     strstr(sampled->file, "bundle")))
-		return !strstr(sampled->file, "node_modules/") &&
-		       !text_starts_with(sampled->file, "node:");
-	return !is_script && language != &language_python &&
-	       !text_starts_with(source->name, "main.") && name > SCORE_WHOLE_NAME + SCORE_NAME;
+	if (file == MISMATCH)
+		return may_be_in_other_file(sampled->file, source, language, name);
+	return name + variant + file + line;
 }

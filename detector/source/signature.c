@@ -80,6 +80,11 @@ static uint32_t built_in_type(const struct parameter *parameter)
 	return has_keyword ? hash + 1 : 0;
 }
 
+static bool is_rvalue(const struct parameter *parameter)
+{
+	return memmem(parameter->text + parameter->span.start, span_size(parameter->span), "&&", 2);
+}
+
 static int compare_parameters(const char *sampled, const char *source)
 {
 	struct parameter a, b;
@@ -97,7 +102,8 @@ static int compare_parameters(const char *sampled, const char *source)
 		if (built_in_type(&a) && built_in_type(&b) &&
 		    built_in_type(&a) != built_in_type(&b))
 			return -1;
-		agreement += count_shared_words(&a, &b) + (built_in_type(&a) == built_in_type(&b));
+		agreement += count_shared_words(&a, &b) + (built_in_type(&a) == built_in_type(&b)) +
+			     (is_rvalue(&a) == is_rvalue(&b));
 	}
 	return !strstr(sampled + a_at, "const") == !strstr(source + b_at, "const") ? agreement : -1;
 }

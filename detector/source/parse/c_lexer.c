@@ -6,6 +6,7 @@
 #define RAW_DELIMITER_BYTES 16
 
 struct conditional {
+	size_t opening_token;	 /* the '#' of its #if */
 	size_t first_token;	 /* of the present branch */
 	int braces, parentheses; /* the lexer's depths when that began */
 	size_t statements;
@@ -140,6 +141,14 @@ static void begin_branch(struct lexer *lexer, struct conditional *conditional, b
 	lexer->dead_count += is_dead;
 }
 
+static void end_conditional(struct lexer *lexer)
+{
+	const struct conditional *ended = &lexer->conditionals.items[--lexer->conditionals.count];
+
+	if (!ended->has_live_branch)
+		lexer->tokens->count = ended->opening_token;
+}
+
 /* The directive's tokens are the last, from `first` on. */
 static void end_directive(struct lexer *lexer, size_t first)
 {
@@ -153,7 +162,8 @@ static void end_directive(struct lexer *lexer, size_t first)
 
 	/* A piece of a file may begin inside a conditional. */
 	if (opens || (turns && !lexer->conditionals.count))
-		LIST_ADD(&lexer->conditionals)->has_live_branch = turns;
+		*LIST_ADD(&lexer->conditionals) = (struct conditional){ first,
+									.has_live_branch = turns };
 	else if (lexer->conditionals.count && (turns || closes))
 		end_branch(lexer, &lexer->conditionals.items[lexer->conditionals.count - 1]);
 	if (lexer->dead_count)
@@ -162,7 +172,7 @@ static void end_directive(struct lexer *lexer, size_t first)
 		begin_branch(lexer, &lexer->conditionals.items[lexer->conditionals.count - 1],
 			     is_dead);
 	if (closes && lexer->conditionals.count)
-		lexer->conditionals.count--;
+		end_conditional(lexer);
 }
 
 /* Steps over white space and comments, but not past the end of a line. */

@@ -64,52 +64,68 @@ static uint32_t find_start(const struct syntax *syntax, size_t at)
 	return tokens[at].span.start;
 }
 
-/* Keeps the functions that end where their braces say, and gives each its whole head. */
+static bool ends_where_its_braces_say(const struct syntax *syntax,
+				      const struct syntax_function *function, size_t name)
+{
+	size_t end = syntax->has_errors ? find_end(syntax, name) :
+					  token_at(&syntax->tokens, function->span.end - 1);
+
+	return end < syntax->tokens.count && name < end &&
+	       syntax->tokens.items[end].span.end == function->span.end;
+}
+
+/* Gives each sound function its whole head. Those inside another stay or go with it. */
 static void keep_sound_functions(struct syntax *syntax)
 {
 	size_t kept = 0;
-	uint32_t previous_end = 0;
+	uint32_t kept_to = 0, seen_to = 0;
 
 	LIST_EACH(function, &syntax->functions) {
 		size_t name = token_at(&syntax->tokens, function->own_name.start);
-		size_t end = syntax->has_errors ? find_end(syntax, name) :
-						  token_at(&syntax->tokens, function->span.end - 1);
 
-		if (end == syntax->tokens.count || name >= end ||
-		    syntax->tokens.items[end].span.end != function->span.end)
+		if (function->own_name.start < seen_to) {
+			if (kept_to == seen_to)
+				syntax->functions.items[kept++] = *function;
+			continue;
+		}
+		seen_to = function->span.end;
+		if (!ends_where_its_braces_say(syntax, function, name))
 			continue;
 		uint32_t start = find_start(syntax, name);
 		if (syntax->has_errors || start < function->span.start)
-			function->span.start = MAX(start, previous_end);
-		previous_end = function->span.end;
+			function->span.start = MAX(start, kept_to);
+		kept_to = function->span.end;
 		syntax->functions.items[kept++] = *function;
 	}
 	syntax->functions.count = kept;
 }
 
+static bool precedes_body(const struct syntax *syntax, size_t at)
+{
+	/* Old-style parameters end in `;`, and a few qualifiers may follow a `)`. */
+	int steps = mark(syntax, at) == ';' ? 1 : mark(syntax, at) == ')' ? 8 : 0;
+
+	while (steps-- && !is_one_of(syntax, at = c_next(&syntax->tokens, at), "; = } ,"))
+		if (mark(syntax, at) == '{')
+			return true;
+	return false;
+}
+
 /* Whether something like `) const {` lies outside every function. */
 static bool has_hole(const struct syntax *syntax)
 {
-	size_t next_function = 0;
+	size_t at = 0;
 
-	for (size_t at = 0; at < syntax->tokens.count; at++) {
-		uint32_t offset = syntax->tokens.items[at].span.start;
-
-		if (next_function < syntax->functions.count &&
-		    offset >= syntax->functions.items[next_function].span.start)
-			at = token_at(&syntax->tokens,
-				      syntax->functions.items[next_function++].span.end) -
-			     1;
-		else if (!syntax->tokens.items[at].is_hidden &&
-			 (mark(syntax, at) == ')' || mark(syntax, at) == ';'))
-			for (size_t next = c_next(&syntax->tokens, at), steps = 0; steps < 8;
-			     next = c_next(&syntax->tokens, next), steps++) {
-				if (mark(syntax, next) == '{')
-					return true;
-				if (mark(syntax, at) == ';' || is_one_of(syntax, next, "; = } ,"))
-					break;
-			}
+	LIST_EACH(function, &syntax->functions) {
+		for (size_t start = token_at(&syntax->tokens, function->span.start); at < start;
+		     at++)
+			if (precedes_body(syntax, at))
+				return true;
+		at = MAX(at, token_at(&syntax->tokens, function->span.end));
 	}
+	for (; at < syntax->tokens.count; at++)
+		if (precedes_body(syntax, at))
+			return true;
 	return false;
 }
 

@@ -34,6 +34,29 @@ TSNode node_field(TSNode node, const char *field)
 				       ts_node_child_by_field_name(node, field, strlen(field));
 }
 
+static TSNode find_child(TSNode node, bool is_from_end)
+{
+	uint32_t count = ts_node_is_null(node) ? 0 : ts_node_named_child_count(node);
+
+	for (uint32_t i = 0; i < count; i++) {
+		TSNode child = ts_node_named_child(node, is_from_end ? count - 1 - i : i);
+
+		if (!ts_node_is_extra(child))
+			return child;
+	}
+	return (TSNode){};
+}
+
+TSNode node_first(TSNode node)
+{
+	return find_child(node, false);
+}
+
+TSNode node_last(TSNode node)
+{
+	return find_child(node, true);
+}
+
 struct span node_span(TSNode node)
 {
 	if (ts_node_is_null(node))

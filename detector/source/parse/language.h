@@ -87,6 +87,9 @@ const struct language *language_of_path(const char *path);
 /* For the descriptions. Each accepts a null node. */
 bool node_is(TSNode node, const char *types);
 TSNode node_field(TSNode node, const char *field);
+/* The first and last named child that is no comment. */
+TSNode node_first(TSNode node);
+TSNode node_last(TSNode node);
 struct span node_span(TSNode node);
 TSNode naming_ancestor(const struct naming *naming, size_t generations);
 /* Appends the node's text to the name, and notes it as the function's own name. */

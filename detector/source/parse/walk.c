@@ -48,8 +48,7 @@ static struct span find_name(const struct walker *walker, TSNode node, const cha
 										(struct span){};
 		for (const char *const *field = fields; *field && ts_node_is_null(next); field++)
 			next = node_field(node, *field);
-		node = ts_node_is_null(next) && tries_first_child ? ts_node_named_child(node, 0) :
-								    next;
+		node = ts_node_is_null(next) && tries_first_child ? node_first(node) : next;
 	}
 	return (struct span){};
 }
@@ -196,7 +195,7 @@ static void note_function(struct walker *walker, TSNode node, struct span span, 
 static bool is_docstring(const struct walker *walker, TSNode node, uint32_t roles)
 {
 	return roles & BIT(ROLE_DOCUMENTATION) && holds_one(walker, node) &&
-	       grammar_roles(walker->grammar, ts_node_named_child(node, 0)) & BIT(ROLE_STRING);
+	       grammar_roles(walker->grammar, node_first(node)) & BIT(ROLE_STRING);
 }
 
 /* Deals with comments and prose, and returns whether the node was one of those. */

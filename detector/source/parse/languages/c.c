@@ -10,9 +10,9 @@ const TSLanguage *tree_sitter_cpp(void);
 static TSNode inner_declarator(TSNode declarator)
 {
 	if (node_is(declarator, "parenthesized_declarator reference_declarator"))
-		return ts_node_named_child(declarator, ts_node_named_child_count(declarator) - 1);
+		return node_last(declarator);
 	if (node_is(declarator, "attributed_declarator"))
-		return ts_node_named_child(declarator, 0);
+		return node_first(declarator);
 	return node_field(declarator, "declarator");
 }
 
@@ -71,7 +71,7 @@ static bool name_conversion(struct naming *naming, TSNode cast)
 	TSNode function = node_field(cast, "declarator");
 
 	while (!ts_node_is_null(function) && !node_is(function, "abstract_function_declarator"))
-		function = ts_node_named_child(function, ts_node_named_child_count(function) - 1);
+		function = node_last(function);
 	if (ts_node_is_null(function))
 		return false;
 	naming->own_name = (struct span){ ts_node_start_byte(cast), ts_node_start_byte(function) };
@@ -95,7 +95,11 @@ static bool name_function(struct naming *naming)
 	TSNode type = node_field(naming->node, "type"), function = {};
 	TSNode first = node_field(naming->node, "declarator"), name = first;
 
-	if (naming->is_in_function || naming->text[ts_node_end_byte(naming->node) - 1] != '}')
+	/* A method of a local class has a symbol of its own. Other nesting is a misread macro. */
+	if (naming->is_in_function &&
+	    !node_is(naming_ancestor(naming, 1), "field_declaration_list"))
+		return false;
+	if (naming->text[ts_node_end_byte(naming->node) - 1] != '}')
 		return false;
 	for (; !node_is(name, "operator_cast") && !ts_node_is_null(inner_declarator(name));
 	     name = inner_declarator(name))

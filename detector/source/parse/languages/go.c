@@ -9,10 +9,10 @@ static bool name_function(struct naming *naming)
 	TSNode receivers = node_field(naming->node, "receiver");
 
 	if (!ts_node_is_null(receivers)) {
-		TSNode type = node_field(ts_node_named_child(receivers, 0), "type");
+		TSNode type = node_field(node_first(receivers), "type");
 
 		while (node_is(type, "pointer_type generic_type parenthesized_type"))
-			type = ts_node_named_child(type, 0);
+			type = node_first(type);
 		naming_add(naming, type);
 		buf_add_u8(&naming->name, '.');
 	}
@@ -21,12 +21,10 @@ static bool name_function(struct naming *naming)
 
 static void name_package(struct naming *naming)
 {
-	TSNode child = ts_node_named_child(naming->node, 0);
+	TSNode child = node_first(naming->node);
 
-	while (node_is(child, "comment"))
-		child = ts_node_next_named_sibling(child);
 	if (node_is(child, "package_clause"))
-		naming_add(naming, ts_node_named_child(child, 0));
+		naming_add(naming, node_first(child));
 }
 
 static bool add_module_path(const char *go_mod, struct buf *out)

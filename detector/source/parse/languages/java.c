@@ -22,13 +22,10 @@ static bool name_function(struct naming *naming)
 
 static void name_package(struct naming *naming)
 {
-	TSNode child = ts_node_named_child(naming->node, 0);
+	TSNode child = node_first(naming->node);
 
-	while (node_is(child, "line_comment block_comment"))
-		child = ts_node_next_named_sibling(child);
 	if (node_is(child, "package_declaration"))
-		naming_add(naming,
-			   ts_node_named_child(child, ts_node_named_child_count(child) - 1));
+		naming_add(naming, node_last(child));
 }
 
 const struct language language_java = {

@@ -12,7 +12,7 @@ const TSLanguage *tree_sitter_tsx(void);
 
 static void add_key(struct naming *naming, TSNode key)
 {
-	naming_add(naming, node_is(key, "string") ? ts_node_named_child(key, 0) : key);
+	naming_add(naming, node_is(key, "string") ? node_first(key) : key);
 }
 
 /* Shop.prototype.buy is Shop.buy, and module.exports.buy is buy. */

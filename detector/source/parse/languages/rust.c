@@ -41,9 +41,21 @@ static bool name_scope(struct naming *naming)
 	return naming->name.size;
 }
 
+static bool holds_functions(TSNode input)
+{
+	TSTreeCursor cursor = ts_tree_cursor_new(input);
+	bool found = false;
+
+	for (bool more = ts_tree_cursor_goto_first_child(&cursor); more && !found;
+	     more = ts_tree_cursor_goto_next_sibling(&cursor))
+		found = node_is(ts_tree_cursor_current_node(&cursor), "fn impl mod trait");
+	ts_tree_cursor_delete(&cursor);
+	return found;
+}
+
 /*
- * To the grammar, the input of cfg_if! { ... } and its like is only tokens. Where it holds
- * functions and no macro variables, the invocation is blanked and the items remain.
+ * To the grammar, the input of cfg_unix! { ... } and its like is only tokens. Where it holds
+ * functions, the invocation is blanked and the items remain.
  */
 static void uncover(TSNode parent, char *text)
 {
@@ -55,15 +67,14 @@ static void uncover(TSNode parent, char *text)
 
 		if (!node_is(item, "macro_invocation"))
 			continue;
-		struct span input =
-			node_span(ts_node_named_child(item, ts_node_named_child_count(item) - 1));
+		TSNode tokens = node_last(item);
+		struct span input = node_span(tokens);
 		if (text[input.start] != '{' || text[input.end - 1] != '}' ||
-		    !memmem(text + input.start, span_size(input), "fn ", 3) ||
-		    memchr(text + input.start, '$', span_size(input)))
+		    !holds_functions(tokens))
 			continue;
-		memset(text + ts_node_start_byte(item), ' ',
-		       input.start + 1 - ts_node_start_byte(item));
-		text[input.end - 1] = ' ';
+		uint32_t start = ts_node_start_byte(item);
+		memset(text + start, ' ', ts_node_end_byte(ts_node_child(item, 1)) - start);
+		text[input.start] = text[input.end - 1] = ' ';
 	}
 	ts_tree_cursor_delete(&cursor);
 }

@@ -1,0 +1,127 @@
+#include "tests/support/unit.h"
+
+#include "detector/source/join.h"
+#include "profile/names.h"
+#include "profile/profile.h"
+
+/* A name as a profiler gives it, and a function of the source, on lines 10 to 20. */
+struct pair {
+	const char *raw, *file;
+	const char *name, *path, *parameters;
+};
+
+static int score(const struct pair *pair, uint32_t line)
+{
+	const struct function_version source = { pair->name, pair->parameters ?: "()", pair->path,
+						 .first_line = 10, .last_line = 20 };
+	AUTO_CLEAR(name) struct name name = {};
+
+	name_parse(&name, pair->raw, false);
+	const struct function sampled = {
+		.name = buf_text(&name.text),
+		.variant = buf_text(&name.parameters),
+		.file = pair->file ?: buf_text(&name.file),
+		.module = "",
+		.line = line,
+		.flags = name.is_kernel ? FRAME_FLAG_KERNEL : 0,
+	};
+	int result = join_score(&sampled, &source);
+
+	if (result)
+		assert_int_equal(join_key(sampled.name), join_key(source.name));
+	return result;
+}
+
+static void test_profilers_names_join_to_the_source(void **state)
+{
+	static const struct pair pairs[] = {
+		{ "parse.part.0.cold", NULL, "parse", "src/a.c" },
+		{ "parse", "/build/shop-1.2/src/a.c", "parse", "src/a.c" },
+		{ "parse", "../src/a.c", "parse", "src/a.c" },
+		{ "_ZNK4shop3MapIiE4findEi", NULL, "shop::Map::find", "map.h", "(int key) const" },
+		{ "_ZN4shop3MapD2Ev", NULL, "shop::Map::~Map", "map.cc" },
+		{ "_ZN4shop3MaplsEPKc", NULL, "shop::Map::operator<<", "map.cc",
+		  "(const char *s)" },
+		{ "_ZN4shop12_GLOBAL__N_14sortEv", NULL, "shop::sort", "map.cc" },
+		{ "_ZZN4shop3buyEvENKUliE_clEi", NULL, "shop::buy", "buy.cc" },
+		{ "absl::lts_20240722::Hash", NULL, "absl::Hash", "hash.cc" },
+		{ "_ZN4shop4cart5total28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE", NULL,
+		  "shop::cart::total", "src/cart.rs" },
+		{ "<shop::cart::Line as core::fmt::Debug>::fmt", NULL, "shop::print::Line::fmt",
+		  "src/print.rs", "(&self) as fmt::Debug" },
+		{ "<shop::Line as shop::tax::Taxed>::rate", NULL, "shop::tax::Taxed::rate",
+		  "src/tax.rs" },
+		{ "gopkg.in/yaml%2ev3.(*Node[...]).Get.func1", NULL, "gopkg.in/yaml.v3.Node.Get",
+		  "node.go" },
+		{ "main.init.0", NULL, "main.init", "main.go" },
+		{ "example.com/shop/cart.Total", NULL, "cart.Total", "cart/total.go" },
+		{ "com/shop/Cart$Line.lambda$total$0", NULL, "com.shop.Cart$Line.total",
+		  "Cart.java" },
+		{ "Lcom/shop/Cart;::total", NULL, "com.shop.Cart.total", "Cart.java" },
+		{ "com.shop.Cart.<init>", NULL, "com.shop.Cart.<init>", "Cart.java" },
+		{ "com.shop.Cart$1.run", NULL, "com.shop.Cart.run", "Cart.java" },
+		{ "py::Shop.buy.<locals>.<lambda>:/srv/app/shop.py", NULL, "Shop.buy",
+		  "app/shop.py" },
+		{ "buy (shop.py:12)", NULL, "Shop.buy", "app/shop.py" },
+		{ "JS:*buy /srv/shop.js:12:3", NULL, "Shop.buy", "shop.js" },
+		{ "JS:~get size /srv/shop.js:12:3", NULL, "Shop.size", "shop.js" },
+		{ "JS:^buy /srv/dist/shop.js:80:3", NULL, "Shop.buy", "src/shop.ts" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (!score(&pairs[i], 0))
+			fail_msg("%s does not join to %s", pairs[i].raw, pairs[i].name);
+}
+
+static void test_namesakes_do_not_join(void **state)
+{
+	static const struct pair pairs[] = {
+		{ "parse_all", NULL, "parse", "a.c" },
+		{ "parse", "/build/src/b.c", "parse", "src/a.c" },
+		{ "schedule_[k]", NULL, "schedule", "a.c" },
+		{ "memcpy@plt", NULL, "memcpy", "a.c" },
+		{ "Map::find", NULL, "find", "a.cc" },
+		{ "shop::Set::find", NULL, "shop::Map::find", "a.cc" },
+		{ "_ZN4shop4findEd", NULL, "shop::find", "a.cc", "(int key)" },
+		{ "_ZN4shop4findEii", NULL, "shop::find", "a.cc", "(int key)" },
+		{ "_ZN4shop3Map4findEi", NULL, "shop::Map::find", "a.cc", "(int key) const" },
+		{ "<shop::Line as core::fmt::Debug>::fmt", NULL, "shop::Line::fmt", "src/lib.rs",
+		  "(&self) as Display" },
+		{ "<shop::Line as shop::tax::Taxed>::rate", "src/lib.rs", "shop::tax::Taxed::rate",
+		  "src/tax.rs" },
+		{ "malloc", NULL, "example.com/shop.malloc", "a.go" },
+		{ "example.com/other/cart.Total", NULL, "example.com/shop/cart.Total", "a.go" },
+		{ "main.serve", "/src/cmd/a/a.go", "main.serve", "cmd/b/b.go" },
+		{ "py::Shop.buy:/srv/other.py", NULL, "Shop.buy", "shop.py" },
+		{ "JS:*buy /srv/node_modules/x/dist/a.js:1:1", NULL, "buy", "src/shop.ts" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (score(&pairs[i], 0))
+			fail_msg("%s joins to %s", pairs[i].raw, pairs[i].name);
+}
+
+static void test_more_evidence_scores_higher(void **state)
+{
+	const struct pair copying = { "A::set(B&&)", NULL, "A::set", "a.h", "(const B &b)" };
+	const struct pair moving = { "A::set(B&&)", NULL, "A::set", "a.h", "(B &&b)" };
+	const struct pair by_name = { "parse", NULL, "parse", "src/a.c" };
+	const struct pair by_base_name = { "parse", "/build/lib/a.c", "parse", "src/a.c" };
+	const struct pair by_file = { "parse", "/build/src/a.c", "parse", "src/a.c" };
+
+	assert_true(score(&copying, 0) < score(&moving, 0));
+	assert_true(score(&by_name, 0) < score(&by_base_name, 0));
+	assert_true(score(&by_base_name, 0) < score(&by_file, 0));
+	assert_true(score(&by_file, 21) < score(&by_file, 20));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_profilers_names_join_to_the_source),
+		cmocka_unit_test(test_namesakes_do_not_join),
+		cmocka_unit_test(test_more_evidence_scores_higher),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -47,12 +47,25 @@ static size_t sequence_length(const uint8_t *bytes, size_t size)
 	return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
 }
 
-static size_t valid_prefix(const uint8_t *bytes, size_t size)
+/* Whole words of ASCII, which is nearly all of source code. */
+static size_t ascii_words(const uint8_t *bytes, size_t size)
 {
 	size_t at = 0;
 
+	for (uint64_t word; size - at >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, bytes + at, sizeof(word));
+		if (word & UINT64_C(0x8080808080808080))
+			break;
+	}
+	return at;
+}
+
+static size_t valid_prefix(const uint8_t *bytes, size_t size)
+{
+	size_t at = ascii_words(bytes, size);
+
 	for (size_t length; at < size && (length = sequence_length(bytes + at, size - at));)
-		at += length;
+		at += length + ascii_words(bytes + at + length, size - at - length);
 	return at;
 }
 

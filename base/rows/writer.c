@@ -1,6 +1,7 @@
 #include "base/rows/writer.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <nettle/sha2.h>
 #include <string.h>
 
@@ -10,6 +11,8 @@
 
 /* Few system calls, yet still in the cache when it is hashed. */
 #define FLUSH_BYTES (256u << 10)
+/* The disk is set to work this often, or it would all be left to the final fsync. */
+#define WRITEBACK_BYTES (32u << 20)
 
 static const char *const format_names[] = { "jsonl", "csv", "parquet", NULL };
 static const struct row_encoder *const encoders[] = { &jsonl_encoder, &csv_encoder,
@@ -115,6 +118,9 @@ static int flush(struct row_writer *writer, struct error *error)
 	errno = EIO; /* A custom stream may fail without setting it. */
 	if (fwrite(pending->data, pending->size, 1, writer->stream) != 1)
 		return error_from_errno(error, "cannot write the output");
+	/* This fails on anything but a file, and does no harm. */
+	if (writer->totals.bytes % WRITEBACK_BYTES + pending->size >= WRITEBACK_BYTES)
+		sync_file_range(fileno(writer->stream), 0, 0, SYNC_FILE_RANGE_WRITE);
 	writer->totals.bytes += pending->size;
 	pending->size = 0;
 	return 0;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "detector/dataset/row.h"
+#include "detector/dataset/row_queue.h"
 #include "store/samples.h"
 
 #define FIELD(name) offsetof(struct export_options, name)
@@ -39,6 +39,7 @@ struct tally {
 struct export_run {
 	const struct export_options *options;
 	struct row_writer *writer;
+	struct row_queue *queue;
 	struct time_counts times;
 	int64_t first_test_time;
 	struct tally tally;
@@ -70,32 +71,46 @@ static enum choice choose(const struct export_options *options, const struct val
 	return options->final_only && !values[TUPLE_FINAL].boolean ? NOT_FINAL : CHOSEN;
 }
 
-static int write_record(void *context, const struct record *record)
+static bool is_written(const struct export_options *options, const struct row *row)
+{
+	return (!row->verdict.filter || options->include_filtered) &&
+	       choose(options, row->values) == CHOSEN;
+}
+
+static int make_row(const void *context, const struct record *record, struct row *row,
+		    struct error *error)
+{
+	const struct export_options *options = ((const struct export_run *)context)->options;
+	int err = row_read(row, record, &options->label, error);
+
+	if (!err && is_written(options, row))
+		row_add_diff(row, (unsigned)MIN(options->context_lines, UINT32_MAX));
+	return err;
+}
+
+static int take_row(void *context, struct row *row, struct error *error)
 {
 	struct export_run *run = context;
-	const struct export_options *options = run->options;
 	struct tally *tally = &run->tally;
-	AUTO_CLEAR(row) struct row row = {};
-	int err = row_read(&row, record, &options->label, run->error);
+	enum choice choice = choose(run->options, row->values);
+	bool is_test = row->values[TUPLE_TIMESTAMP].integer >= run->first_test_time;
 
-	if (err)
-		return err;
-
-	enum choice choice = choose(options, row.values);
 	tally->choices[choice]++;
-	if (choice != CHOSEN)
+	tally->filters[row->verdict.filter] += choice == CHOSEN;
+	if (!is_written(run->options, row))
 		return 0;
-	tally->filters[row.verdict.filter]++;
-	if (row.verdict.filter && !options->include_filtered)
-		return 0;
-
-	bool is_test = record->time >= run->first_test_time;
-	row.values[TUPLE_SPLIT] = value_text(is_test ? "test" : "train");
-	row_add_diff(&row, (unsigned)MIN(options->context_lines, UINT32_MAX));
-	tally->labels[row.verdict.label]++;
+	tally->labels[row->verdict.label]++;
 	tally->test += is_test;
-	tally->final += row.values[TUPLE_FINAL].boolean;
-	return row_writer_add(run->writer, row.values, run->error);
+	tally->final += row->values[TUPLE_FINAL].boolean;
+	row->values[TUPLE_SPLIT] = value_text(is_test ? "test" : "train");
+	return row_writer_add(run->writer, row->values, error);
+}
+
+static int queue_record(void *context, const struct record *record)
+{
+	struct export_run *run = context;
+
+	return row_queue_add(run->queue, record, run->error);
 }
 
 static int scan(struct export_run *run, struct store *store)
@@ -110,7 +125,9 @@ static int scan(struct export_run *run, struct store *store)
 
 	run->first_test_time = split_time(&run->options->split, &run->times);
 	free(run->times.items);
-	return err ?: store_scan_records(store, &asked, write_record, run, run->error);
+	if (!err)
+		err = store_scan_records(store, &asked, queue_record, run, run->error);
+	return err ?: row_queue_drain(run->queue, run->error);
 }
 
 static void set_count(json_t *object, const char *key, uint64_t count)
@@ -171,9 +188,12 @@ int export_tuples(struct store *store, const struct export_options *options, FIL
 					   DOWNLOAD_PROGRAM };
 	AUTO(row_writer) struct row_writer *writer = row_writer_new(&layout, stream);
 	struct export_run run = { options, writer, .error = error };
+	AUTO(row_queue)
+	struct row_queue *queue = row_queue_new((struct row_stages){ make_row, take_row, &run });
 	struct row_totals totals;
 	int err = download_check(&options->download, store, error);
 
+	run.queue = queue;
 	if (!err)
 		err = store_begin_snapshot(store, error);
 	if (err)

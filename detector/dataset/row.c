@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/json_stored.h"
 #include "detector/source/changes.h"
 #include "schema/tuple.h"
 
@@ -151,7 +152,7 @@ static void add_measures(struct row *row, const struct label_options *options)
 int row_read(struct row *row, const struct record *record, const struct label_options *options,
 	     struct error *error)
 {
-	row->tuple = json_loads(record->body, 0, NULL);
+	row->tuple = json_load_stored(record->body);
 
 	json_int_t version = json_integer_value(json_object_get(row->tuple, "version"));
 	if (version > TUPLE_VERSION)

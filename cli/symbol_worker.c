@@ -65,8 +65,8 @@ static int confine(uint64_t memory_bytes, struct error *error)
 
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
 {
-	AUTO(address_table) struct address_table *table = NULL;
-	AUTO_CLEAR(buf) struct buf encoded = {};
+	struct address_table *table = NULL;
+	struct buf encoded = {};
 	struct options options = {};
 	const struct setting_group groups[] = { { settings, &options }, {} };
 	int err = command_parse(&usage, groups, 0, 0, argc, argv, line, error);
@@ -79,12 +79,13 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	options.source.fd = options.search ? -1 : WORKER_FILE_FD;
 	options.source.search.use_debuginfod = getenv("DEBUGINFOD_URLS");
 	err = binary_read(&options.source, &table, error);
-	if (err) {
-		fprintf(stderr, "%s\n", error->text);
-		return err == -ENOENT ? WORKER_EXIT_NOT_FOUND : WORKER_EXIT_NOT_ELF;
-	}
+	fputs(error->text, stderr);
+	/* No exit handlers: libdebuginfod leaks a stream, which a sanitizer would make a failure.
+	 */
+	if (err)
+		_exit(err == -ENOENT ? WORKER_EXIT_NOT_FOUND : WORKER_EXIT_NOT_ELF);
 	address_table_encode(table, &encoded);
-	return fd_write_all(STDOUT_FILENO, encoded.data, encoded.size);
+	_exit(fd_write_all(STDOUT_FILENO, encoded.data, encoded.size) ? EXIT_ERROR : EXIT_OK);
 }
 
 COMMAND("symbol-worker", GROUP_HIDDEN, "read one binary's symbols", run);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "profile/symbols/dwarf_functions.h"
+#include "profile/symbols/dwarf_sections.h"
 #include "profile/symbols/go_module.h"
 #include "profile/symbols/plt.h"
 
@@ -39,6 +40,8 @@ static int open_files(const struct binary_source *source, struct files *files, s
 	int err = elf_file_open(&files->main, fd, error);
 	if (err)
 		return err;
+	if (files->main.header.e_type != ET_EXEC && files->main.header.e_type != ET_DYN)
+		return error_set(error, -ENOEXEC, "neither a linked program nor a shared library");
 	if (files->main.has_code && !elf_file_has_dwarf(&files->main))
 		files->debug_fd = debug_file_open(search, source->build_id, &files->main);
 	if (files->debug_fd >= 0 && elf_file_open(&files->debug, files->debug_fd, NULL))
@@ -50,26 +53,45 @@ static int open_files(const struct binary_source *source, struct files *files, s
 	return 0;
 }
 
-static bool cover_dwarf(const struct debug_search *search, struct dwarf_input input,
-			struct table_builder *builder)
+static int open_dwarf(const struct elf_file *file, struct arena *arena, Dwarf **out,
+		      struct error *error)
+{
+	int err = dwarf_sections_prepare(file, arena, error);
+
+	if (!err && !(*out = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)))
+		return error_set(error, -ENOEXEC, "%s", dwarf_errmsg(-1));
+	return err;
+}
+
+static int cover_dwarf(const struct debug_search *search, struct dwarf_input input,
+		       struct table_builder *builder, struct error *error)
 {
 	bool has_shared = elf_file_section(input.file, ".gnu_debugaltlink", NULL);
 	AUTO_CLOSE int shared_fd = has_shared ? debug_file_open_shared(search, input.file) : -1;
-	AUTO(dwarf) Dwarf *shared = shared_fd < 0 ? NULL : dwarf_begin(shared_fd, DWARF_C_READ);
-	AUTO(dwarf) Dwarf *dwarf = dwarf_begin_elf(input.file->elf, DWARF_C_READ, NULL);
+	AUTO_CLEAR(elf_file) struct elf_file shared_file = {};
+	AUTO_CLEAR(arena) struct arena arena = {};
+	AUTO(dwarf) Dwarf *shared = NULL, *dwarf = NULL;
+	int err = 0;
 
 	/* Most names are in the shared file, and libdw would open whatever path the link holds. */
-	if (!dwarf || (has_shared && !shared))
-		return false;
+	if (has_shared && shared_fd < 0)
+		return error_set(error, -ENOENT,
+				 "the file that .gnu_debugaltlink names is missing");
+	if (has_shared)
+		err = elf_file_open(&shared_file, shared_fd, error) ?:
+			      open_dwarf(&shared_file, &arena, &shared, error);
+	err = err ?: open_dwarf(input.file, &arena, &dwarf, error);
+	if (err)
+		return err;
 	if (shared)
 		dwarf_setalt(dwarf, shared);
 	input.dwarf = dwarf;
 	input.follow_dwos = search->path;
-	return dwarf_functions_cover(&input, builder);
+	return dwarf_functions_cover(&input, builder) ? 0 : -ENODATA;
 }
 
 static enum table_level cover_all(const struct binary_source *source, const struct files *files,
-				  struct table_builder *builder)
+				  struct table_builder *builder, struct error *remark)
 {
 	const struct elf_file *all[] = { &files->main, &files->debug, &files->mini };
 	AUTO_CLEAR(elf_symbols) struct elf_symbols symbols = {};
@@ -86,7 +108,7 @@ static enum table_level cover_all(const struct binary_source *source, const stru
 				     .symbols = &symbols,
 				     .skip_go = has_go };
 	if (!source->skip_dwarf && elf_file_has_dwarf(input.file) &&
-	    cover_dwarf(&source->search, input, builder))
+	    !cover_dwarf(&source->search, input, builder, remark))
 		return TABLE_SOURCE;
 	return has_go ? TABLE_GO : symbols.level;
 }
@@ -101,7 +123,7 @@ int binary_read(const struct binary_source *source, struct address_table **out, 
 		return err;
 
 	struct address_table *table = address_table_new();
-	table->level = cover_all(source, &files, builder);
+	table->level = cover_all(source, &files, builder, error);
 	elf_file_layout(&files.main, table);
 	table_builder_finish(builder, table);
 	*out = table;

@@ -13,6 +13,9 @@ struct binary_source {
 	bool skip_dwarf;
 };
 
-/* -ENOEXEC if the file is no linked ELF file; -ENOENT if none was given and none was found. */
+/*
+ * -ENOEXEC if the file is no linked ELF file; -ENOENT if none was given and none was found. On
+ * success, error is left alone or says why the file's DWARF could not be used.
+ */
 int binary_read(const struct binary_source *source, struct address_table **out,
 		struct error *error);

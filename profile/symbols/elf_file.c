@@ -30,8 +30,6 @@ static int inspect(struct elf_file *file, struct error *error)
 {
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return error_set(error, -ENOEXEC, "not a readable ELF file");
-	if (file->header.e_type != ET_EXEC && file->header.e_type != ET_DYN)
-		return error_set(error, -ENOEXEC, "neither a linked program nor a shared library");
 	if (elf_getshdrstrndx(file->elf, &file->names_index))
 		file->names_index = 0;
 	find_code(file);

@@ -15,7 +15,7 @@ struct elf_file {
 	bool has_code;		       /* a separate debug file has only their headers */
 };
 
-/* The descriptor, or the memory, must outlive the file. -ENOEXEC unless it is a linked program. */
+/* The descriptor, or the memory, must outlive the file. -ENOEXEC unless it is ELF. */
 int elf_file_open(struct elf_file *file, int fd, struct error *error);
 int elf_file_open_memory(struct elf_file *file, void *data, size_t size, struct error *error);
 void elf_file_clear(struct elf_file *file);

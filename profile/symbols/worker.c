@@ -131,10 +131,10 @@ static int judge(int status, int message_fd, struct error *error)
 	int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 	int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 
-	if (!code)
-		return 0;
 	if (pread(message_fd, message, sizeof(message) - 1, 0) > 0)
-		message[strcspn(message, "\n")] = 0;
+		text_trim(message);
+	if (!code)
+		return error_set(error, 0, "%s", message);
 	if (code == WORKER_EXIT_NOT_FOUND || code == WORKER_EXIT_NOT_ELF)
 		return error_set(error, code == WORKER_EXIT_NOT_ELF ? -ENOEXEC : -ENOENT, "%s",
 				 message);
@@ -180,10 +180,11 @@ int worker_read(const struct symbol_options *options, const struct worker_job *j
 	struct error first = {};
 	int err = run(options, job, false, out, &first);
 
-	if (err != WORKER_DIED)
-		return err ? error_set(error, err, "%s", first.text) : 0;
-	err = run(options, job, true, out, error);
-	if (!err)
+	if (err == WORKER_DIED)
+		err = run(options, job, true, out, error);
+	else if (err)
+		error_format(error, "%s", first.text);
+	if (!err && *first.text && (*out)->level < TABLE_SOURCE)
 		log_warn("%s is named without its debug information: %s",
 			 job->path ?: job->build_id, first.text);
 	return err == WORKER_DIED ? -ENOEXEC : err;

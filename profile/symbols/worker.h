@@ -2,7 +2,8 @@
  * Reads a binary in a child process, with limits on memory and time.
  *
  * The child is `stackshift symbol-worker`. It has the file as descriptor WORKER_FILE_FD, writes an
- * address table to standard output, and says on standard error why it failed.
+ * address table to standard output, and says on standard error why it failed, or why it left out
+ * the debug information.
  */
 #pragma once
 

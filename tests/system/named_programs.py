@@ -2,15 +2,21 @@
 
 A frame is written "function" or "function|variant", and a place as its frames with ";" between.
 """
+import ctypes
+import fcntl
 import os
 import shutil
+import socket
+import struct
 import subprocess
+import urllib.request
 from pathlib import Path
+from unittest import mock
 
-from harness import Case
+from harness import BUILD, Case, wait_until
 
 SOURCES = Path(__file__).resolve().parent / "programs/names"
-GO_CACHE = Path(os.environ.get("STACKSHIFT_BUILD", SOURCES.parents[3] / "build")) / "go-cache"
+CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 
 
 def tool(*command, **options):
@@ -67,7 +73,7 @@ class NamesCase(Case):
     def build_go(self, *flags):
         self.need("go")
         tool("go", "build", "-buildvcs=false", *flags, "-o", self.work / "shop", cwd=SOURCES / "go",
-             env={**os.environ, "GOCACHE": str(GO_CACHE.resolve()), "GOFLAGS": ""})
+             env={**os.environ, "GOCACHE": str(BUILD / "go-cache"), "GOFLAGS": ""})
         return self.work / "shop"
 
     def split(self, program, debug_file=None):
@@ -80,6 +86,41 @@ class NamesCase(Case):
 
     def build_id(self, program):
         return self.ask("symbols", program)["build_id"]
+
+    def installed_path(self, debug_dir, program):
+        build_id = self.build_id(program)
+        return debug_dir / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+
+    def set_environment(self, **variables):
+        self.enterContext(mock.patch.dict(os.environ, variables))
+
+    def enter_private_network(self):
+        """Until the test ends, it and what it starts have no interface but their own loopback."""
+        libc = ctypes.CDLL(None)
+        outside = self.enterContext(open("/proc/thread-self/ns/net"))
+        if libc.unshare(CLONE_NEWNET):
+            self.skipTest("a private network needs root")
+        self.addCleanup(libc.setns, outside.fileno(), CLONE_NEWNET)
+        with socket.socket() as any_socket:
+            fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+
+    def start_debuginfod(self, folder, build_id):
+        """Returns its URL once it has that build. It cannot be told to listen on loopback only."""
+        self.need("debuginfod")
+        self.enter_private_network()
+        self.set_environment(no_proxy="*", DEBUGINFOD_URLS="")
+        self.start("debuginfod", "-F", "-p", 8002, "-d", self.work / "debuginfod.db", folder,
+                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        url = "http://127.0.0.1:8002"
+
+        def has_build():
+            try:
+                return urllib.request.urlopen(f"{url}/buildid/{build_id}/debuginfo").read()
+            except OSError:
+                return False
+
+        wait_until(has_build, "debuginfod to index the build")
+        return url
 
     def frames(self, program, offsets, *options):
         found = self.ask("symbols", "--offsets", *options, program, *map(hex, offsets))

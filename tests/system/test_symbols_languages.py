@@ -16,6 +16,9 @@ class C(NamesCase):
             for flags in ("-gdwarf-4", "-gdwarf-5", "-g1", "-g -gz", "-g -gsplit-dwarf"):
                 self.check(*flags.split(), compiler=compiler)
 
+    def test_sections_compressed_with_zstd(self):
+        self.check("-g", "-Wl,--compress-debug-sections=zstd")
+
     def test_link_time_optimisation(self):
         self.need("ld.lld")
         self.check("-g", "-flto")

@@ -111,16 +111,27 @@ static json_t *function_json(const struct report *report, size_t at)
 	return object;
 }
 
+static json_t *names_json(const char *const *names, size_t count)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(array, json_text(names[i]));
+	return array;
+}
+
 static json_t *outside_json(const struct report *report, size_t at)
 {
 	const struct outside_change *change = &report->set.outside.items[at];
-	json_t *names = json_array();
+	struct touch_list touches = touches_at(report->touches.outside, at);
+	json_t *object = json_object();
 
-	for (size_t i = 0; i < change->name_count; i++)
-		json_array_append_new(names, json_text(change->names[i]));
-	return json_pack("{so sb so so}", "path", json_text(change->path), "source",
-			 change->is_source, "names", names, "commits",
-			 commits_json(report, touches_at(report->touches.outside, at)));
+	json_object_set_new(object, "path", json_text(change->path));
+	json_object_set_new(object, "source", json_boolean(change->is_source));
+	json_object_set_new(object, "names", names_json(change->names, change->name_count));
+	json_object_set_new(object, "defines", names_json(change->defines, change->define_count));
+	json_object_set_new(object, "commits", commits_json(report, touches));
+	return object;
 }
 
 static void print_json(const struct report *report)

@@ -40,6 +40,10 @@ struct outside_change {
 	bool is_source;		  /* in a language that is parsed */
 	const char *const *names; /* the identifiers on its changed lines, or that it defines */
 	size_t name_count;
+	/* The macros, and the constants, variables, fields and types of both sides, that it alters.
+	 */
+	const char *const *defines;
+	size_t define_count;
 };
 
 struct change_set {

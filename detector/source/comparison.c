@@ -3,17 +3,12 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "detector/source/edit.h"
-
-struct unshared {
-	const struct outline *outline;
-	const struct declaration *declaration;
-};
+#include "detector/source/outside.h"
 
 /* One side of a file pair while it is compared. */
 struct remainder {
 	const struct file_version *version;
-	LIST(const struct file_piece *) pieces; /* those that the other side lacks */
-	LIST(struct unshared) declarations;
+	struct piece_references pieces; /* those that the other side lacks */
 	struct buf package;
 };
 
@@ -26,7 +21,6 @@ static void pair_clear(struct pair *pair)
 {
 	for (enum side side = BEFORE; side <= AFTER; side++) {
 		free(pair->sides[side].pieces.items);
-		free(pair->sides[side].declarations.items);
 		buf_clear(&pair->sides[side].package);
 	}
 }
@@ -64,14 +58,9 @@ static void find_package(struct remainder *remainder)
 {
 	const struct file_version *version = remainder->version;
 
-	if (!version->file)
-		return;
-	buf_add_text(&remainder->package, buf_text(&version->file->package));
-	if (version->file->language->qualify)
-		version->file->language->qualify(version->manifests, version->path,
-						 &remainder->package);
-	if (remainder->package.size)
-		buf_add_text(&remainder->package, version->file->language->separator);
+	if (version->file)
+		source_file_qualifier(version->file, version->manifests, version->path,
+				      &remainder->package);
 }
 
 static void add_candidate(struct pair *pair, enum side side, const struct file_piece *piece,
@@ -116,70 +105,6 @@ static void find_candidates(struct pair *pair, bool has_candidates[2])
 			}
 }
 
-static void find_changed_declarations(struct pair *pair)
-{
-	AUTO_CLEAR(tally) struct tally tally = {};
-
-	for (enum side side = BEFORE; side <= AFTER; side++)
-		LIST_EACH(piece, &pair->sides[side].pieces)
-			LIST_EACH(declaration, &(*piece)->outline->declarations)
-				tally_add(&tally, side, declaration->hash);
-	for (enum side side = BEFORE; side <= AFTER; side++)
-		LIST_EACH(piece, &pair->sides[side].pieces)
-			LIST_EACH(declaration, &(*piece)->outline->declarations)
-				if (!tally_cancels(&tally, side, declaration->hash))
-					*LIST_ADD(&pair->sides[side].declarations) =
-						(struct unshared){ (*piece)->outline, declaration };
-}
-
-static void tally_lines(const struct unshared *unshared, enum side side, struct tally *lines)
-{
-	const struct declaration *declaration = unshared->declaration;
-
-	for (uint32_t i = declaration->first_line; i < declaration->end_line; i++)
-		tally_add(lines, side, unshared->outline->lines.items[i].hash);
-}
-
-static void add_changed_names(const struct unshared *unshared, enum side side, struct tally *lines,
-			      struct strtab *names)
-{
-	const struct declaration *declaration = unshared->declaration;
-
-	strtab_add(names, declaration->defines);
-	for (uint32_t i = declaration->first_line; i < declaration->end_line; i++) {
-		const struct outline_line *line = &unshared->outline->lines.items[i];
-
-		if (tally_cancels(lines, side, line->hash))
-			continue;
-		for (uint32_t at = line->first_name; at < line->end_name; at++)
-			strtab_add(names, unshared->outline->line_names.items[at]);
-	}
-}
-
-static void add_outside_change(struct pair *pair, const char *path)
-{
-	struct change_set *set = &pair->comparison->set;
-	AUTO_CLEAR(strtab) struct strtab names = {};
-	AUTO_CLEAR(tally) struct tally lines = {};
-
-	find_changed_declarations(pair);
-	if (!pair->sides[BEFORE].declarations.count && !pair->sides[AFTER].declarations.count)
-		return;
-	for (enum side side = BEFORE; side <= AFTER; side++)
-		LIST_EACH(unshared, &pair->sides[side].declarations)
-			tally_lines(unshared, side, &lines);
-	for (enum side side = BEFORE; side <= AFTER; side++)
-		LIST_EACH(unshared, &pair->sides[side].declarations)
-			add_changed_names(unshared, side, &lines, &names);
-
-	const char **kept = xcalloc(names.strings.count, sizeof(*kept));
-	for (size_t i = 0; i < names.strings.count; i++)
-		kept[i] = strtab_keep(&set->texts, names.strings.items[i]);
-	*LIST_ADD(&set->allocations) = kept;
-	*LIST_ADD(&set->outside) = (struct outside_change){ strtab_keep(&set->texts, path), true,
-							    kept, names.strings.count };
-}
-
 void comparison_add_source(struct comparison *comparison, struct file_version versions[2])
 {
 	AUTO_CLEAR(pair) struct pair pair = { comparison };
@@ -193,7 +118,8 @@ void comparison_add_source(struct comparison *comparison, struct file_version ve
 		for (enum side side = BEFORE; side <= AFTER; side++)
 			find_package(&pair.sides[side]);
 		find_candidates(&pair, has_candidates);
-		add_outside_change(&pair, path);
+		outside_describe(&pair.sides[BEFORE].pieces, &pair.sides[AFTER].pieces, path,
+				 &comparison->set);
 	} else {
 		log_warn("gave up parsing %s; its functions are not compared", path);
 		comparison_add_other(comparison, path);

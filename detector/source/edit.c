@@ -31,10 +31,15 @@ static void diff_texts(const struct function_change *change, unsigned context_li
 {
 	struct buf texts[2] = {};
 
-	if (change->before.name)
-		buf_printf(&texts[BEFORE], "%s\n", change->before.text);
-	if (change->after.name)
-		buf_printf(&texts[AFTER], "%s\n", change->after.text);
+	for (enum side side = BEFORE; side <= AFTER; side++) {
+		const struct function_version *version = side == BEFORE ? &change->before :
+									  &change->after;
+
+		if (!version->name)
+			continue;
+		buf_add_text(&texts[side], version->text);
+		buf_add_u8(&texts[side], '\n');
+	}
 	diff_lines(texts, context_lines, on_hunk, on_line, context);
 }
 

@@ -174,3 +174,13 @@ const struct outline *source_file_outline(struct source_file *file, struct file_
 	file->bytes += piece->outline->bytes;
 	return piece->outline;
 }
+
+void source_file_qualifier(struct source_file *file, struct manifests *manifests, const char *path,
+			   struct buf *out)
+{
+	buf_add_text(out, buf_text(&file->package));
+	if (file->language->qualify)
+		file->language->qualify(manifests, path, out);
+	if (out->size)
+		buf_add_text(out, file->language->separator);
+}

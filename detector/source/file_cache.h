@@ -45,3 +45,6 @@ DEFINE_AUTO(source_file, struct source_file, source_file_release)
 
 /* NULL if the piece defeats the parser. */
 const struct outline *source_file_outline(struct source_file *file, struct file_piece *piece);
+/* Fills an empty out with what precedes its functions' names, as "com.shop.". Parse it first. */
+void source_file_qualifier(struct source_file *file, struct manifests *manifests, const char *path,
+			   struct buf *out);

@@ -19,7 +19,10 @@ struct repo {
 	char *location;
 	struct mirror *mirror; /* NULL unless location is a URL */
 	struct file_cache *files;
+	struct lookup *lookup; /* the last search of uses.c, or NULL */
 };
+
+void lookup_free(struct lookup *lookup);
 
 /* Sets libgit2 up, once; it is needed for diffs of plain text too. */
 void git_prepare(void);

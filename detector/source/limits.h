@@ -15,3 +15,5 @@
 #define LIMIT_SOURCE_NESTING 32u
 /* Added and removed files compared for similarity. Functions are followed without this too. */
 #define LIMIT_RENAME_CANDIDATES 1000u
+/* Parsed in search of one function by its name alone; a few seconds' work. */
+#define LIMIT_SOURCE_SEARCH_BYTES (8u << 20)

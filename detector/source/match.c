@@ -68,9 +68,7 @@ static uint64_t key_of(const struct candidate *candidate, unsigned keys)
 		keys & KEY_PARAMETERS ? hash_text(function->parameters, 0) : 0,
 	};
 
-	/* A C function may become C++, and JavaScript TypeScript, but none changes its family. */
-	const struct language *language = candidate->file->language;
-	return hash_bytes(parts, sizeof(parts), hash_text(language->roles[ROLE_FUNCTION], 0));
+	return hash_bytes(parts, sizeof(parts), language_family(candidate->file->language));
 }
 
 static int compare_entries(const void *left, const void *right)

@@ -110,6 +110,8 @@ void repo_free(struct repo *repo)
 {
 	if (!repo)
 		return;
+	if (repo->lookup)
+		lookup_free(repo->lookup);
 	file_cache_free(repo->files);
 	git_repository_free(repo->git);
 	if (repo->mirror)

@@ -1,81 +1,11 @@
 #include "detector/source/tree_diff.h"
 
-#include <sys/stat.h>
-
-#include "base/text.h"
 #include "detector/source/comparison.h"
 #include "detector/source/limits.h"
+#include "detector/source/tree_files.h"
 
-/* go.mod and Cargo.toml files of one tree, each read once. */
-struct tree_manifests {
-	struct manifests base;
-	struct repo *repo;
-	git_tree *tree;
-	struct strtab paths;
-	LIST(char *) texts; /* in the order of paths; NULL for a file that is not there */
-};
-
-static void tree_manifests_clear(struct tree_manifests *manifests)
-{
-	LIST_EACH(text, &manifests->texts)
-		free(*text);
-	free(manifests->texts.items);
-	strtab_clear(&manifests->paths);
-}
-
-/* Leaves *out NULL for a blob that is too large, which is known without inflating it. */
-static int read_blob(struct repo *repo, const git_oid *id, git_blob **out, struct error *error)
-{
-	AUTO(git_odb) git_odb *objects = NULL;
-	git_object_t type;
-	size_t size = 0;
-
-	int code = git_repository_odb(&objects, repo->git);
-	code = code ?: git_odb_read_header(&size, &type, objects, id);
-	if (!code && size <= LIMIT_SOURCE_FILE_BYTES)
-		code = git_blob_lookup(out, repo->git, id);
-	return code ? repo_fail(repo, code, error) : 0;
-}
-
-static const char *read_manifest(struct manifests *self, const char *folder, const char *name)
-{
-	struct tree_manifests *manifests = (struct tree_manifests *)self;
-	AUTO_FREE char *path = xasprintf("%s%s", folder, name);
-	AUTO(git_tree_entry) git_tree_entry *entry = NULL;
-	AUTO(git_blob) git_blob *blob = NULL;
-	uint32_t number = strtab_add(&manifests->paths, path);
-
-	if (number <= manifests->texts.count)
-		return manifests->texts.items[number - 1];
-	if (!git_tree_entry_bypath(&entry, manifests->tree, path))
-		read_blob(manifests->repo, git_tree_entry_id(entry), &blob, NULL);
-	return *LIST_ADD(&manifests->texts) =
-		       blob ? text_decode(git_blob_rawcontent(blob), git_blob_rawsize(blob)) : NULL;
-}
-
-/* Leaves *out NULL unless the entry is a text file in a known language. */
-static int read_source(struct repo *repo, const git_diff_file *entry, struct source_file **out,
-		       struct error *error)
-{
-	const struct language *language = language_of_path(entry->path);
-	AUTO(git_blob) git_blob *blob = NULL;
-
-	if (!language || !S_ISREG(entry->mode))
-		return 0;
-	*out = file_cache_find(repo->files, &entry->id, language);
-	if (*out)
-		return 0;
-
-	int err = read_blob(repo, &entry->id, &blob, error);
-	if (blob)
-		*out = file_cache_add(repo->files, &entry->id, language, git_blob_rawcontent(blob),
-				      git_blob_rawsize(blob));
-	return err;
-}
-
-static int add_delta(struct repo *repo, const git_diff_delta *delta,
-		     struct tree_manifests manifests[2], struct comparison *comparison,
-		     struct error *error)
+static int add_delta(const git_diff_delta *delta, struct tree_files files[2],
+		     struct comparison *comparison, struct error *error)
 {
 	const git_diff_file *old = &delta->old_file, *new = &delta->new_file;
 	AUTO(source_file) struct source_file *before = NULL;
@@ -83,7 +13,8 @@ static int add_delta(struct repo *repo, const git_diff_delta *delta,
 
 	if (git_oid_equal(&old->id, &new->id) && !strcmp(old->path, new->path))
 		return 0;
-	int err = read_source(repo, old, &before, error) ?: read_source(repo, new, &after, error);
+	int err = tree_files_read(&files[BEFORE], old, NULL, &before, error);
+	err = err ?: tree_files_read(&files[AFTER], new, NULL, &after, error);
 	if (err)
 		return error_wrap(error, err, "%s", new->path);
 
@@ -94,8 +25,8 @@ static int add_delta(struct repo *repo, const git_diff_delta *delta,
 	}
 	comparison_add_source(comparison,
 			      (struct file_version[]){
-				      { old->path, MOVE(before), &manifests[BEFORE].base },
-				      { new->path, MOVE(after), &manifests[AFTER].base },
+				      { old->path, MOVE(before), &files[BEFORE].manifests },
+				      { new->path, MOVE(after), &files[AFTER].manifests },
 			      });
 	return 0;
 }
@@ -141,19 +72,16 @@ int tree_diff_changes(struct repo *repo, git_tree *old, git_tree *new, const str
 {
 	AUTO_CLEAR(comparison) struct comparison comparison = {};
 	AUTO(git_diff) git_diff *diff = NULL;
-	struct tree_manifests manifests[2] = {
-		{ { read_manifest }, repo, old },
-		{ { read_manifest }, repo, new },
-	};
+	struct tree_files files[2] = { tree_files_of(repo, old), tree_files_of(repo, new) };
 	int err = 0;
 
 	if (!paths || paths->strings.count)
 		err = list_deltas(repo, old, new, paths, &comparison, &diff, error);
 	for (size_t i = 0; !err && diff && i < git_diff_num_deltas(diff); i++)
-		err = add_delta(repo, git_diff_get_delta(diff, i), manifests, &comparison, error);
+		err = add_delta(git_diff_get_delta(diff, i), files, &comparison, error);
 	if (!err)
 		comparison_finish(&comparison, out);
 	for (enum side side = BEFORE; side <= AFTER; side++)
-		tree_manifests_clear(&manifests[side]);
+		tree_files_clear(&files[side]);
 	return err;
 }

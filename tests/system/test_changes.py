@@ -96,6 +96,15 @@ class Functions(History):
                           ("b.py", True, ["LIMIT"], [new]), ("c.go", True, ["size"], [new]),
                           ("d.c", True, ["table"], [new])])
 
+    def test_only_what_takes_a_new_meaning_counts_as_defined(self):
+        text = ("#define WRAP(x) \\\n\tcall(x, 64)\nint declared(char a[64]);\n"
+                "enum mode {\n\tSLOW,\n\tFAST = 64,\n};\nstruct map {\n\tint slots[64];\n};\n")
+        self.repo.commit({"a.h": text, "A.java": "class A {\n int size = 64;\n}"})
+        self.repo.commit({"a.h": text.replace("64", "8") + "#define CHECKS\nint added;\n",
+                          "A.java": "class A {\n int size = 8;\n int added;\n}"})
+        self.assertEqual([change["defines"] for change in self.changes()["outside"]],
+                         [["size"], ["WRAP", "FAST", "slots", "CHECKS"]])
+
     def test_odd_files_do_no_harm(self):
         self.repo.commit({"binary.c": function("f")})
         (self.repo.path / "link.c").symlink_to("binary.c")

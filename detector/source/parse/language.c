@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/hash.h"
 #include "schema/limits.h"
 
 const struct language *language_of_path(const char *path)
@@ -17,6 +18,11 @@ const struct language *language_of_path(const char *path)
 		if (span_is_one_of(dot, (struct span){ 1, strlen(dot) }, languages[i]->extensions))
 			return languages[i];
 	return NULL;
+}
+
+uint64_t language_family(const struct language *language)
+{
+	return hash_text(language->roles[ROLE_LOOP], 0);
 }
 
 bool node_is(TSNode node, const char *types)

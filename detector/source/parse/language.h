@@ -83,6 +83,8 @@ extern const struct language language_c, language_cpp, language_go, language_jav
 
 /* NULL if the file is in none of them. A header counts as C. */
 const struct language *language_of_path(const char *path);
+/* Equal for C and C++, and for JavaScript and TypeScript, which share their functions. */
+uint64_t language_family(const struct language *language);
 
 /* For the descriptions. Each accepts a null node. */
 bool node_is(TSNode node, const char *types);

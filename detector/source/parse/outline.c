@@ -17,6 +17,7 @@ struct sweep {
 	uint32_t statement, top_statement;
 	/* Of the last token outside any function: */
 	uint32_t declared_by, declared_on_line;
+	const char *macro; /* that its directive defines */
 	bool was_in_directive, follows_function;
 };
 
@@ -174,17 +175,26 @@ static void add_to_function(struct sweep *sweep, struct definition *function,
 	add_calls(sweep, function, token, statement);
 }
 
-/* The name that the directive around token, or else a statement, defines. */
-static const char *defined_name(struct sweep *sweep, const struct token *token, uint32_t statement)
+/* The macro that the directive at token defines, or NULL. */
+static const char *defined_macro(struct sweep *sweep, const struct token *token)
 {
 	const struct token *end = sweep->syntax->tokens.items + sweep->syntax->tokens.count;
 
-	if (token->starts_directive && end - token > 2 &&
-	    span_is(sweep->syntax->text, token[1].span, "define") && token[2].is_directive)
+	if (end - token > 2 && span_is(sweep->syntax->text, token[1].span, "define") &&
+	    token[2].is_directive)
 		return keep_span(sweep, token[2].span);
+	return NULL;
+}
+
+/* A name before a parenthesis is a prototype or a call, which gives nothing a value. */
+static const char *defined_name(struct sweep *sweep, uint32_t statement)
+{
 	if (statement == SYNTAX_NONE)
 		return "";
-	return keep_span(sweep, sweep->outline->statements.items[statement].defines);
+
+	struct span name = sweep->outline->statements.items[statement].defines;
+	const char *after = sweep->syntax->text + name.end;
+	return after[strspn(after, " ")] == '(' ? "" : keep_span(sweep, name);
 }
 
 static bool starts_declaration(const struct sweep *sweep, const struct token *token)
@@ -201,15 +211,16 @@ static void add_outside(struct sweep *sweep, const struct token *token, uint64_t
 	uint32_t line_number = line_at(sweep, token->span.start);
 	bool is_first = starts_declaration(sweep, token);
 
+	if (token->starts_directive || !token->is_directive)
+		sweep->macro = token->is_directive ? defined_macro(sweep, token) : NULL;
 	if (is_first)
-		*LIST_ADD(&outline->declarations) = (struct declaration){
-			.defines = defined_name(sweep, token, sweep->top_statement),
-			.first_line = (uint32_t)outline->lines.count,
+		LIST_ADD(&outline->declarations)->first_line = (uint32_t)outline->lines.count;
+	if (is_first || line_number != sweep->declared_on_line)
+		*LIST_ADD(&outline->lines) = (struct outline_line){
+			.first_name = (uint32_t)outline->line_names.count,
+			.defines = sweep->macro ?: defined_name(sweep, sweep->statement),
+			.is_macro = sweep->macro,
 		};
-	if (is_first || line_number != sweep->declared_on_line) {
-		LIST_ADD(&outline->lines)->first_name = (uint32_t)outline->line_names.count;
-		*LIST_ADD(&outline->line_names) = defined_name(sweep, token, sweep->statement);
-	}
 	if (token->is_name)
 		*LIST_ADD(&outline->line_names) = keep_span(sweep, token->span);
 
@@ -265,6 +276,11 @@ struct outline *outline_new(struct syntax *syntax)
 			  outline->lines.capacity * sizeof(*outline->lines.items) +
 			  outline->line_names.capacity * sizeof(*outline->line_names.items);
 	return outline;
+}
+
+uint32_t outline_token(const char *identifier)
+{
+	return (uint32_t)hash_span(identifier, (struct span){ 0, strlen(identifier) });
 }
 
 void outline_free(struct outline *outline)

@@ -31,7 +31,6 @@ struct definition {
 /* A statement or directive at the top of the file, less the functions inside it. */
 struct declaration {
 	uint64_t hash;
-	const char *defines;	       /* may be "" */
 	uint32_t first_line, end_line; /* in the outline's lines */
 };
 
@@ -39,6 +38,8 @@ struct declaration {
 struct outline_line {
 	uint64_t hash;
 	uint32_t first_name, end_name; /* in line_names */
+	const char *defines; /* the innermost constant, variable, field, type or macro; may be "" */
+	bool is_macro;
 };
 
 struct outline {
@@ -54,3 +55,5 @@ struct outline {
 /* Takes the statements and names out of syntax. */
 struct outline *outline_new(struct syntax *syntax);
 void outline_free(struct outline *outline);
+/* An identifier as it stands among a definition's tokens. */
+uint32_t outline_token(const char *identifier);

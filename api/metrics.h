@@ -7,7 +7,9 @@
 
 #define METRICS_STATUSES 600
 
-enum task { TASK_COMPACTION, TASK_DETECTOR, TASK_COUNT };
+enum task { TASK_COMPACTION, TASK_RETENTION, TASK_DETECTION, TASK_COUNT };
+
+extern const char *const task_names[TASK_COUNT];
 
 struct task_metrics {
 	_Atomic uint64_t runs, failures;

@@ -9,12 +9,15 @@
 #include "schema/version.h"
 #include "store/catalog.h"
 #include "store/records.h"
+#include "store/upkeep.h"
 
 /* A host or service reports if its latest window ended within this many steps, or this long. */
 #define REPORTING_STEPS 5
 #define REPORTING_MIN_S (5 * MINUTE_S)
 /* One that has not for this long is taken to be retired. */
 #define RETIRED_S DAY_S
+
+const char *const task_names[] = { "compaction", "retention", "detection" };
 
 struct exposition {
 	struct buf text;
@@ -96,21 +99,21 @@ static void add_traffic(struct exposition *out, const struct metrics *metrics)
 
 static void add_tasks(struct exposition *out, const struct metrics *metrics, int64_t now)
 {
-	static const char *const names[TASK_COUNT] = { "compaction", "detector" };
 	const struct task_metrics *tasks = metrics->tasks;
 
 	add_family(out, "task_runs_total", "Finished runs of work on a timer.");
 	for (size_t i = 0; i < TASK_COUNT; i++)
-		add_series(out, LABELS("task", names[i]), (double)tasks[i].runs);
+		add_series(out, LABELS("task", task_names[i]), (double)tasks[i].runs);
 	add_family(out, "task_failures_total", "Those of the runs that failed.");
 	for (size_t i = 0; i < TASK_COUNT; i++)
-		add_series(out, LABELS("task", names[i]), (double)tasks[i].failures);
+		add_series(out, LABELS("task", task_names[i]), (double)tasks[i].failures);
 	add_family(out, "task_duration_seconds", "How long the latest run took.");
 	for (size_t i = 0; i < TASK_COUNT; i++)
-		add_series(out, LABELS("task", names[i]), (double)tasks[i].duration_ns / NS_PER_S);
+		add_series(out, LABELS("task", task_names[i]),
+			   (double)tasks[i].duration_ns / NS_PER_S);
 	add_value(out, "detector_lag_seconds",
 		  "Time since the latest successful pass began, or since the start if none has.",
-		  (double)(now - (tasks[TASK_DETECTOR].done_until ?: metrics->start_time)));
+		  (double)(now - (tasks[TASK_DETECTION].done_until ?: metrics->start_time)));
 }
 
 static void add_credentials(struct exposition *out, struct keyring *keyring)
@@ -136,6 +139,19 @@ static int add_hosts(struct exposition *out, struct store *store, int64_t now, s
 	add_value(out, "hosts_reporting", "Hosts with a recent window.", (double)reporting);
 	add_value(out, "hosts_silent", "Hosts with a window in the last day, but no recent one.",
 		  (double)(hosts.count - reporting));
+	return err;
+}
+
+static int add_usage(struct exposition *out, struct store *store, struct error *error)
+{
+	struct store_usage usage = {};
+	int err = store_usage(store, &usage, error);
+
+	add_value(out, "store_used_bytes", "What the data takes.", (double)usage.used_bytes);
+	add_value(out, "store_room_bytes", "How much more fits before windows are refused.",
+		  (double)usage.room_bytes);
+	add_value(out, "store_pending_slices", "Parts of windows that wait for compaction.",
+		  (double)usage.pending_slices);
 	return err;
 }
 
@@ -187,6 +203,8 @@ int get_metrics(struct request *request, struct worker *worker, struct error *er
 	add_credentials(&out, worker->shared->keyring);
 
 	int err = add_hosts(&out, worker->store, now, error);
+	if (!err)
+		err = add_usage(&out, worker->store, error);
 	if (!err)
 		err = add_services(&out, worker->store, error);
 	if (!err)

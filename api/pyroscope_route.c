@@ -84,19 +84,27 @@ static int read_profile(const struct request *request, const struct upload *uplo
 	return format_read(bytes->data, bytes->size, &options, out, &facts, error);
 }
 
-/* The Node SDK renames each function FILE:NAME:LINE, which any edit above it would change. */
+/*
+ * The Node SDK renames a function to FILE:NAME:LINE, and calls one without a name
+ * (anonymous:L#3:C#9). An edit above it would change either.
+ */
+static uint32_t restore_node_name(struct profile *profile, uint32_t string)
+{
+	const char *name = profile_text(profile, string);
+	const char *line = strrchr(name, ':');
+	const char *before = line ? memrchr(name, ':', (size_t)(line - name)) : NULL;
+
+	if (strstr(name, "(anonymous"))
+		return strtab_add(&profile->strings, "<anonymous>");
+	if (!before || before + 1 == line || !line[1] || line[1 + strspn(line + 1, "0123456789")])
+		return string;
+	return strtab_add_span(&profile->strings, before + 1, (size_t)(line - before - 1));
+}
+
 static void restore_node_names(struct profile *profile)
 {
-	LIST_EACH(frame, &profile->frames) {
-		const char *name = profile_text(profile, frame->name);
-		const char *line = strrchr(name, ':');
-		const char *before = line ? memrchr(name, ':', (size_t)(line - name)) : NULL;
-
-		if (before && before + 1 < line && line[1] &&
-		    !line[1 + strspn(line + 1, "0123456789")])
-			frame->name = strtab_add_span(&profile->strings, before + 1,
-						      (size_t)(line - before - 1));
-	}
+	LIST_EACH(frame, &profile->frames)
+		frame->name = restore_node_name(profile, frame->name);
 	/* The index holds hashes of the former names. */
 	idmap_clear(&profile->frame_index);
 	format_drop_idle(profile);

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/data_options.h"
 #include "collector/compact.h"
+#include "collector/retention.h"
 #include "detector/detector.h"
 
 /* Docker kills a container 10 seconds after asking it to stop. */
@@ -27,8 +28,9 @@ static const struct usage usage = {
 
 /* Work on a timer, with a handle of its own. */
 struct chore {
-	const char *name;
+	enum task task;
 	int (*run)(struct chore *chore, const _Atomic bool *stop, struct error *error);
+	double interval_s; /* 0 for never */
 	const struct collector *collector;
 	struct task_metrics *metrics;
 	struct store *store;
@@ -40,6 +42,7 @@ struct collector {
 	struct access_options access;
 	struct symbol_options symbol_options;
 	struct detector_options detector_options;
+	struct retention_options retention;
 
 	struct metrics metrics;
 	struct shared shared;
@@ -50,6 +53,12 @@ struct collector {
 static int compact(struct chore *chore, const _Atomic bool *stop, struct error *error)
 {
 	return compact_store(chore->store, clock_unix_s(), stop, error);
+}
+
+static int expire(struct chore *chore, const _Atomic bool *stop, struct error *error)
+{
+	return retention_apply(chore->store, &chore->collector->retention, clock_unix_s(), stop,
+			       error);
 }
 
 static void chore_run(void *context, const _Atomic bool *stop)
@@ -64,21 +73,34 @@ static void chore_run(void *context, const _Atomic bool *stop)
 	if (!err)
 		chore->metrics->done_until = start;
 	else if (!*stop)
-		log_warn("%s failed and will be tried again: %s", chore->name, error.text);
+		log_warn("%s failed and will be tried again: %s", task_names[chore->task],
+			 error.text);
 	chore->metrics->runs++;
 }
 
-static int chore_start(struct collector *collector, enum task task, struct chore plan,
-		       double interval_s, struct error *error)
+static int start_chores(struct collector *collector, struct error *error)
 {
-	struct chore *chore = &collector->chores[task];
+	const struct chore plans[] = {
+		{ TASK_COMPACTION, compact, COMPACT_INTERVAL_S },
+		{ TASK_RETENTION, expire, RETENTION_INTERVAL_S },
+	};
 
-	*chore = (struct chore){ plan.name, plan.run, collector, &collector->metrics.tasks[task] };
+	for (const struct chore *plan = plans; plan < plans + ARRAY_SIZE(plans); plan++) {
+		struct chore *chore = &collector->chores[plan->task];
 
-	int err = store_open(&collector->store_options, &chore->store, error);
-	if (!err && interval_s > 0)
-		chore->periodic = periodic_start(chore->name, interval_s, chore_run, chore);
-	return err;
+		if (!plan->interval_s)
+			continue;
+		*chore = *plan;
+		chore->collector = collector;
+		chore->metrics = &collector->metrics.tasks[plan->task];
+
+		int err = store_open(&collector->store_options, &chore->store, error);
+		if (err)
+			return err;
+		chore->periodic = periodic_start(task_names[plan->task], plan->interval_s,
+						 chore_run, chore);
+	}
+	return 0;
 }
 
 static void chore_stop(struct chore *chore)
@@ -118,8 +140,7 @@ static int collector_start(struct collector *collector, struct error *error)
 	if (err)
 		return err;
 	announce(&collector->access);
-	return chore_start(collector, TASK_COMPACTION, (struct chore){ "compaction", compact },
-			   COMPACT_INTERVAL_S, error);
+	return start_chores(collector, error);
 }
 
 static void *collector_stop(void *argument)
@@ -198,6 +219,7 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	const struct setting_group groups[] = { { data_settings, &collector.store_options },
 						{ access_settings, &collector.access },
 
+						{ retention_settings, &collector.retention },
 						{ symbol_settings, &collector.symbol_options },
 						{ layout_settings, &collector.store_options },
 						{} };

@@ -52,9 +52,9 @@ class Ingest(DataCase):
         types = [("samples", "count", 2), ("wall", "nanoseconds", 2 * 10**7),
                  ("cpu", "nanoseconds", 10**7)]
         stacks = {"./app.js:serve:3;./app.js:parse:10": 5, "./app.js:serve:3;./app.js:parse:12": 2,
-                  ":(idle):0": 90}
+                  ":(idle):0": 90, "./app.js:(anonymous:L#7:C#21):7": 1}
         self.push("shop{}", gzip.compress(pprof(stacks, types)), format="pprof", spyName="nodespy")
-        self.assertEqual(self.stacks(), {"serve;parse": 7})
+        self.assertEqual(self.stacks(), {"serve;parse": 7, "<anonymous>": 1})
 
     def test_what_cannot_be_taken_is_refused_by_name(self):
         heap = pprof(STACKS, types=[("inuse_space", "bytes", 8)])

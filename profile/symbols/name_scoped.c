@@ -204,6 +204,11 @@ static const char *after_conversion(const char *at)
 	return at;
 }
 
+static bool is_java_initialiser(const char *at)
+{
+	return text_starts_with(at, "<init>") || text_starts_with(at, "<clinit>");
+}
+
 static void read_word(struct parser *p)
 {
 	const char *start = p->at, *end = after_operator(start);
@@ -216,8 +221,8 @@ static void read_word(struct parser *p)
 		p->at = end;
 	} else {
 		end = start + strcspn(start, "<([{: ");
-		/* Java's Shop.<init> */
-		if (end > start && end[-1] == '.' && *end == '<')
+		/* Java's Shop.<init> and Shop::<init>, Python's Shop.<lambda> */
+		if (*end == '<' && (end == start || end[-1] == '.'))
 			end += strcspn(end, "( ");
 		buf_add(p->out, start, end - start);
 		p->at = end;
@@ -269,7 +274,7 @@ static bool read_component(struct parser *p)
 	if (*p->at == '<' && (!p->out->size || text_starts_with(p->at, "<impl ")))
 		return read_rust_impl(p);
 	/* Rust's generic arguments are a component of their own. */
-	if (*p->at != '<') {
+	if (*p->at != '<' || is_java_initialiser(p->at)) {
 		if (p->out->size)
 			buf_add_text(p->out, "::");
 		p->parameters = (struct span){};

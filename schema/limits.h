@@ -1,5 +1,4 @@
-/* Every limit on what comes from outside, with its reason. docs/limits.md repeats them for users.
- */
+/* Every limit on what comes from outside, with its reason. docs/limits.md repeats them. */
 #pragma once
 
 /* A window of 128 busy cores is about 2 MB compressed and 20 MB expanded. */
@@ -43,8 +42,8 @@
 #define LIMIT_WINDOW_AHEAD_S 600
 /* And how far before it: longer than an outage that an agent's spool can bridge. */
 #define LIMIT_WINDOW_AGE_S (30 * 86400)
-/* In one answer: a year by the minute. As JSON in memory, each takes most of a kilobyte. */
-#define LIMIT_SERIES_POINTS 530000u
+/* In one answer: over four months by the minute. As JSON in memory, each takes almost 1 KB. */
+#define LIMIT_SERIES_POINTS 200000u
 /* No host has this many busy cores. Nanoseconds that are read as samples come to millions. */
 #define LIMIT_IMPORT_CORES 100000
 /* Queries that wait for a thread. With more, the last would be stale when it is answered. */

@@ -1,7 +1,10 @@
 #include <string.h>
 
 #include "api/access.h"
+#include "api/pyroscope_name.h"
 #include "api/request.h"
+#include "api/tokens.h"
+#include "tests/support/mutate.h"
 #include "tests/support/unit.h"
 
 static struct access_options listening_on(const char *text)
@@ -43,6 +46,83 @@ static void only_loopback_may_be_listened_on(void **state)
 		struct access_options options = listening_on(addresses[i]);
 
 		assert_int_equal(access_check_options(&options, NULL), i < 3 ? 0 : -EPERM);
+	}
+}
+
+static void the_network_takes_credentials_and_tls_or_a_waiver(void **state)
+{
+	static const struct {
+		struct access_options options;
+		int expected;
+	} cases[] = {
+		{ { .token_files = { "t" }, "c", "k" }, 0 },
+		{ { .cert_file = "c", "k", "ca" }, 0 },
+		{ { .token_files = { "t" }, .allow_plaintext = true }, 0 },
+		{ { .allow_unauthenticated = true }, 0 },
+		{ { .token_files = { "t" } }, -EPERM },
+		{ { .cert_file = "c", "k" }, -EPERM },
+		{ { .allow_plaintext = true }, -EPERM },
+		{ { .client_ca_file = "ca", .allow_plaintext = true }, -EINVAL },
+		{ { .token_files = { "t" }, .allow_unauthenticated = true }, -EINVAL },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct access_options options = cases[i].options;
+
+		options.listen = listening_on(":1").listen;
+		assert_int_equal(access_check_options(&options, NULL), cases[i].expected);
+	}
+}
+
+static void only_a_whole_token_is_one(void **state)
+{
+	static const char file[] =
+		"# 0123456789abcdef\r\n 0123456789abcdefg \r\n\r\nanother-long-token";
+	static const char *const others[] = { "", "0123456789abcdef", "0123456789abcdefgh",
+					      "# 0123456789abcdef", "ANOTHER-LONG-TOKEN" };
+	AUTO_CLEAR(tokens) struct tokens tokens = {};
+
+	assert_int_equal(tokens_parse("two long enough words", 21, &tokens, NULL), -EINVAL);
+	assert_int_equal(tokens_parse(file, strlen(file), &tokens, NULL), 0);
+	assert_true(tokens_have(&tokens, "0123456789abcdefg"));
+	assert_true(tokens_have(&tokens, "another-long-token"));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		assert_false(tokens_have(&tokens, others[i]));
+}
+
+static void a_collector_s_own_settings_yield_to_the_request(void **state)
+{
+	static const struct setting table[] = { { "a" }, { "b" }, {} }, other[] = { { "c" }, {} };
+	struct given_setting given[] = { { &table[0], "1" },
+					 { &table[1], "x&y=é" },
+					 { other, "3" } };
+	AUTO_CLEAR(parameters) struct parameters parameters = {};
+	AUTO_CLEAR(buf) struct buf query = {};
+
+	parameters_add(&parameters, "a", "1 + 1");
+	parameters_add_given(&parameters, &(struct command_line){ .given = { given, 3 } }, table);
+	parameters_format(&parameters, &query);
+	assert_string_equal(buf_text(&query), "?a=1%20%2B%201&b=x%26y%3D%C3%A9");
+}
+
+static void a_pyroscope_name_gives_the_labels(void **state)
+{
+	static const char seed[] = "a.b.itimer{ pod = p-1,version=,x,service_git_ref=HEAD,host=h}";
+	AUTO_FREE char *name = xstrdup(seed);
+	struct ingest_labels labels = {};
+	struct rng rng = { 1 };
+
+	assert_int_equal(pyroscope_name_parse(name, &labels, NULL), 0);
+	assert_string_equal(labels.service, "a.b");
+	assert_string_equal(labels.host, "h");
+	assert_null(labels.commit);
+	for (size_t round = 0, size; round < 20000; round++) {
+		AUTO_FREE uint8_t *bytes = mutate_copy(seed, strlen(seed), &rng, &size);
+		AUTO_FREE char *text = xstrndup((char *)bytes, size);
+
+		if (!pyroscope_name_parse(text, &labels, NULL))
+			assert_non_null(
+				memmem(bytes, size, labels.service, strlen(labels.service)));
 	}
 }
 
@@ -115,6 +195,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(addresses_are_read_without_any_lookup),
 		cmocka_unit_test(only_loopback_may_be_listened_on),
+		cmocka_unit_test(the_network_takes_credentials_and_tls_or_a_waiver),
+		cmocka_unit_test(only_a_whole_token_is_one),
+		cmocka_unit_test(a_collector_s_own_settings_yield_to_the_request),
+		cmocka_unit_test(a_pyroscope_name_gives_the_labels),
 		cmocka_unit_test(other_sites_are_turned_away),
 		cmocka_unit_test(a_query_string_fills_a_settings_table),
 	};

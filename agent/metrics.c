@@ -20,6 +20,7 @@ static const struct {
 } descriptions[METRIC_COUNT] = {
 	[METRIC_SAMPLES] = { "samples_total", "Samples put into windows." },
 	[METRIC_SAMPLED_NS] = { "sampled_cpu_seconds_total", "The CPU time that they stand for." },
+	[METRIC_BPF_NS] = { "bpf_seconds_total", "Time spent in the kernel taking them." },
 	[METRIC_SAMPLES_LOST] = { "samples_lost_total", "Samples that found the ring full." },
 	[METRIC_SAMPLES_TRUNCATED] = { "samples_truncated_total",
 				       "Stacks deeper than the part that was copied." },

@@ -69,8 +69,6 @@ static void close_window(struct profiler *profiler, int64_t end_ns)
 {
 	AUTO(profile) struct profile *profile = window_close(&profiler->window);
 
-	metrics_add(profiler->metrics, METRIC_SAMPLES_LOST,
-		    program_take_lost(profiler->window.program));
 	if (!profile->samples.count)
 		return;
 	profile->host = strtab_add(&profile->strings, profiler->options->host);
@@ -171,11 +169,17 @@ static void on_event(void *context, const struct task_event *event)
 	processes_apply(profiler->processes, event);
 }
 
-/* Only this thread's time counts, since a lower rate would not shorten an upload. */
+/* The other threads' time does not count, since a lower rate would not shorten an upload. */
+static int64_t sampling_cpu_ns(const struct profiler *profiler)
+{
+	return clock_read_ns(CLOCK_THREAD_CPUTIME_ID) +
+	       (int64_t)profiler->metrics->values[METRIC_BPF_NS];
+}
+
 static void keep_budget(struct profiler *profiler, int64_t now_ns)
 {
 	struct budget *budget = &profiler->budget;
-	int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t cpu_ns = sampling_cpu_ns(profiler);
 	double allowed_ns = profiler->options->cpu_budget *
 			    (double)(now_ns - profiler->budgeted_ns) *
 			    (double)sampler_cpu_count(profiler->sampler);
@@ -198,7 +202,6 @@ static bool tend(struct profiler *profiler, int64_t now_ns)
 
 	if (now_ns - profiler->budgeted_ns >= BUDGET_INTERVAL_NS)
 		keep_budget(profiler, now_ns);
-	metrics_add(metrics, METRIC_SAMPLES_LOST, program_take_lost(profiler->window.program));
 	metrics_set(metrics, METRIC_PROCESSES, processes_sweep(profiler->processes, now_ns));
 	metrics_set(metrics, METRIC_IMAGES, images_sweep(profiler->images, now_ns));
 	metrics_set(metrics, METRIC_CPUS, sampler_cpu_count(profiler->sampler));
@@ -210,9 +213,10 @@ static bool tend(struct profiler *profiler, int64_t now_ns)
 void profiler_run(struct profiler *profiler, int stop_fd)
 {
 	const struct sampler_listener listener = { on_event, on_sample, profiler };
+	const struct program *program = sampler_program(profiler->sampler);
 	int64_t now_ns = profiler->budgeted_ns = clock_monotonic_ns();
 
-	profiler->budgeted_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	profiler->budgeted_cpu_ns = sampling_cpu_ns(profiler);
 	open_window(profiler, profiler->start_ns);
 	for (bool goes_on = true; goes_on;) {
 		if (now_ns - profiler->tended_ns >= TEND_INTERVAL_NS && !tend(profiler, now_ns)) {
@@ -222,6 +226,8 @@ void profiler_run(struct profiler *profiler, int stop_fd)
 		goes_on = goes_on && sampler_wait(profiler->sampler, profiler->end_ns, stop_fd);
 		now_ns = sampler_drain(profiler->sampler, &listener);
 		processes_settle(profiler->processes);
+		metrics_set(profiler->metrics, METRIC_SAMPLES_LOST, program_lost_samples(program));
+		metrics_set(profiler->metrics, METRIC_BPF_NS, program_spent_ns(program));
 		turn_window(profiler, now_ns);
 	}
 	close_window(profiler, now_ns);

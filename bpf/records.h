@@ -28,6 +28,7 @@ enum record_flag {
 	RECORD_NO_POLICY = 1,	/* the process has no entry in the policy map yet */
 	RECORD_STACK_CUT = 2,	/* the stack goes on beyond what was copied */
 	RECORD_STACK_WHOLE = 4, /* the copy ends at the top of the thread's stack */
+	RECORD_KERNEL_THREAD = 8,
 };
 
 struct record_header {

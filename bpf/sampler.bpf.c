@@ -34,6 +34,7 @@ const volatile __u64 ring_bytes;
 
 __u64 weight_ns;
 __u64 lost_samples;
+__u64 spent_ns; /* in on_tick, on samples */
 __u64 own_namespace;
 __u32 own_level;
 __u64 kernel_address;
@@ -194,8 +195,12 @@ static __always_inline __u64 add_user_sections(struct draft *draft, __u64 at,
 					       struct task_struct *task,
 					       const struct policy *policy, bool has_room)
 {
+	if (task->flags & PF_KTHREAD) {
+		draft->header.flags |= RECORD_KERNEL_THREAD;
+		return at;
+	}
 	/* During execve the registers are the old program's and the memory is the new one's. */
-	if (!task->mm || task->flags & PF_KTHREAD || BPF_CORE_READ_BITFIELD(task, in_execve))
+	if (!task->mm || BPF_CORE_READ_BITFIELD(task, in_execve))
 		return at;
 	PIN(at);
 	if (at > REGISTERS_AT_MOST)
@@ -256,14 +261,15 @@ int on_tick(struct bpf_perf_event_data *tick)
 	if (!in_scope(pid))
 		return 0;
 
+	__u64 now_ns = bpf_ktime_get_ns();
 	struct incarnation incarnation = { task->group_leader->start_time, task->self_exec_id };
 	struct policy *policy = find_policy(pid, &incarnation);
 	struct draft *draft = own_draft();
 	if (!draft || (policy && policy->flags & POLICY_EXCLUDE))
 		return 0;
-	draft->header = (struct record_header){ bpf_ktime_get_ns(), weight_ns,
-						incarnation,	    pid,
-						visible_id(task),   policy ? 0 : RECORD_NO_POLICY };
+	draft->header = (struct record_header){ now_ns,		  weight_ns,
+						incarnation,	  pid,
+						visible_id(task), policy ? 0 : RECORD_NO_POLICY };
 
 	/* The last eighth of the ring is kept for samples without stacks, which still count. */
 	__u64 used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
@@ -276,6 +282,7 @@ int on_tick(struct bpf_perf_event_data *tick)
 	if (size > RECORD_MAX_BYTES ||
 	    bpf_ringbuf_output(&ring, draft, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&lost_samples, 1);
+	__sync_fetch_and_add(&spent_ns, bpf_ktime_get_ns() - now_ns);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <signal.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include "base/clock.h"
 #include "base/compress.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "profile/merge.h"
 #include "profile/pprof.h"
@@ -170,6 +172,7 @@ static void await_process(const struct session *session)
 	double seconds = MIN(session->options->duration_s ?: INT32_MAX, INT32_MAX);
 	int64_t end_ns = clock_monotonic_ns() + (int64_t)(seconds * NS_PER_S), left_ns;
 
+	log_info("sampling process %" PRIu64 "; Ctrl-C stops", session->options->pid);
 	while ((left_ns = end_ns - clock_monotonic_ns()) > 0 &&
 	       sigtimedwait(&session->awaited, NULL,
 			    &(struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S }) < 0)

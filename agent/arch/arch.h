@@ -22,12 +22,14 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 }
 #define ARCH_RETURN_ADDRESS_OFFSET (-8)
 #define ARCH_FRAME_POINTER_OFFSET (-16)
 #define ARCH_CALL_MAX_BYTES 8
+#define ARCH_SIGNAL_RETURN_MAX_BYTES 9
 #else
 #error "The agent supports only x86-64."
 #endif
 
 struct registers {
 	uint64_t values[REGISTER_COUNT];
+	bool is_newborn; /* the thread has yet to return from the call that made it */
 };
 
 /* From the kernel's struct pt_regs. False if the size is wrong. */
@@ -35,6 +37,11 @@ bool arch_read_registers(const void *saved, size_t size, struct registers *out);
 
 /* Whether these bytes end in a call instruction, as those before a return address do. */
 bool arch_ends_in_call(const uint8_t code[ARCH_CALL_MAX_BYTES]);
+
+/* Whether this is the code that a signal handler returns to. */
+bool arch_is_signal_return(const uint8_t *code, size_t size);
+/* Where the interrupted code's register is kept there, from the stack pointer. */
+size_t arch_signal_offset(int number);
 
 /* Returns how many of the size bytes at offset it could read. */
 typedef size_t code_reader(void *context, uint64_t offset, void *out, size_t size);

@@ -1,5 +1,7 @@
 #include <asm/ptrace.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/ucontext.h>
 
 #include "agent/arch/arch.h"
 
@@ -13,6 +15,7 @@ bool arch_read_registers(const void *saved, size_t size, struct registers *out)
 	*out = (struct registers){ { regs.rax, regs.rdx, regs.rcx, regs.rbx, regs.rsi, regs.rdi,
 				     regs.rbp, regs.rsp, regs.r8, regs.r9, regs.r10, regs.r11,
 				     regs.r12, regs.r13, regs.r14, regs.r15, regs.rip } };
+	out->is_newborn = !regs.rax && (regs.orig_rax == SYS_clone || regs.orig_rax == SYS_clone3);
 	return true;
 }
 
@@ -40,4 +43,21 @@ bool arch_ends_in_call(const uint8_t code[ARCH_CALL_MAX_BYTES])
 			return true;
 	}
 	return false;
+}
+
+/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
+bool arch_is_signal_return(const uint8_t *code, size_t size)
+{
+	return (size >= 9 && !memcmp(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9)) ||
+	       (size >= 7 && !memcmp(code, "\xb8\x0f\0\0\0\x0f\x05", 7));
+}
+
+size_t arch_signal_offset(int number)
+{
+	static const int slots[REGISTER_COUNT] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI,
+						   REG_RDI, REG_RBP, REG_RSP, REG_R8,  REG_R9,
+						   REG_R10, REG_R11, REG_R12, REG_R13, REG_R14,
+						   REG_R15, REG_RIP };
+
+	return offsetof(ucontext_t, uc_mcontext.gregs) + slots[number] * sizeof(greg_t);
 }

@@ -131,9 +131,14 @@ void program_drain(struct program *program, sample_handler *handle, void *contex
 	ring_buffer__consume(program->ring);
 }
 
-uint64_t program_take_lost(struct program *program)
+uint64_t program_lost_samples(const struct program *program)
 {
-	return __atomic_exchange_n(&program->bpf->bss->lost_samples, 0, __ATOMIC_RELAXED);
+	return __atomic_load_n(&program->bpf->bss->lost_samples, __ATOMIC_RELAXED);
+}
+
+uint64_t program_spent_ns(const struct program *program)
+{
+	return __atomic_load_n(&program->bpf->bss->spent_ns, __ATOMIC_RELAXED);
 }
 
 static __u64 *followed_word(const struct program *program, pid_t pid)

@@ -31,8 +31,9 @@ void program_set_policy(struct program *program, pid_t pid, const struct policy 
 /* Readable when the ring should not wait for the next regular drain. */
 int program_wake_fd(const struct program *program);
 void program_drain(struct program *program, sample_handler *handle, void *context);
-/* How many samples have found the ring full since the last call. */
-uint64_t program_take_lost(struct program *program);
+/* Since the start: the samples that found the ring full, and the time spent taking samples. */
+uint64_t program_lost_samples(const struct program *program);
+uint64_t program_spent_ns(const struct program *program);
 
 /* With SCOPE_PIDS, only followed processes are sampled. Their new children are followed too. */
 void program_follow(struct program *program, pid_t pid, bool is_followed);

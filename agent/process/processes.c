@@ -40,7 +40,8 @@ static void forget_program(struct process *process)
 	free(MOVE(process->path));
 	process->incarnation = (struct incarnation){};
 	process->window_serial = 0;
-	process->has_go_code = process->is_stale = process->may_have_exited = false;
+	process->has_go_code = process->is_leaving = false;
+	process->is_stale = process->may_have_exited = false;
 	process->needs_surroundings = true;
 }
 
@@ -199,7 +200,7 @@ static void apply_exec(struct processes *processes, const struct task_event *eve
 	struct process *process = lookup(processes, event->pid) ?:
 					  add_process(processes, event->pid, event->time_ns);
 
-	forget_program(process);
+	process->is_leaving = true;
 	process->seen_ns = event->time_ns;
 	process->scanned_ns = 0;
 }
@@ -211,6 +212,8 @@ static void apply_mapping(struct processes *processes, struct process *process,
 	struct mapping mapping = { event->start, event->end, event->offset, event->device,
 				   event->inode };
 
+	if (process->is_leaving)
+		forget_program(process);
 	add_mapping(processes, process, mapping, event->path, event->tid, event->inode != 0);
 	size_t waiting = processes->unsettled.count;
 	if (process->needs_surroundings &&
@@ -252,23 +255,26 @@ void processes_settle(struct processes *processes)
 static void check_incarnation(struct process *process, const struct incarnation *sampled)
 {
 	/* Running a set-user-id program ends a task's events, with what looks like an exit. */
-	bool is_doubtful = process->is_stale || process->may_have_exited;
+	bool is_unreported = process->is_leaving ||
+			     (process->may_have_exited && !process->mappings.sorted.count);
+	bool is_another = process->incarnation.start_ns &&
+			  memcmp(&process->incarnation, sampled, sizeof(*sampled)) != 0;
 
-	if (process->incarnation.start_ns ?
-		    memcmp(&process->incarnation, sampled, sizeof(*sampled)) != 0 :
-		    is_doubtful && !process->mappings.sorted.count) {
+	if (is_unreported || is_another) {
 		forget_program(process);
 		process->is_stale = true;
 	}
 	process->incarnation = *sampled;
 }
 
-static void identify(struct processes *processes, struct process *process, pid_t tid,
-		     bool has_user_stack)
+static void identify(struct processes *processes, struct process *process,
+		     const struct record_header *sample)
 {
-	bool is_kernel = !has_user_stack && !process->path && !process->surroundings;
+	bool is_kernel = sample->flags & RECORD_KERNEL_THREAD;
 
-	read_surroundings(processes, process, tid);
+	if (!is_kernel && !process->is_leaving)
+		read_surroundings(processes, process, (pid_t)sample->tid);
+
 	struct identity_facts facts = { process->path, process->executable, process->surroundings,
 					is_kernel ? processes->system.release : NULL };
 	claim_clear(&process->identity.claim);
@@ -289,8 +295,9 @@ struct process *processes_find(struct processes *processes, const struct record_
 	if (process->is_stale && has_user_stack)
 		scan(processes, process, (pid_t)sample->tid, now_ns);
 	if (!process->identity.claim.service || process->is_named_early)
-		identify(processes, process, (pid_t)sample->tid, has_user_stack);
-	process->is_named_early = !process->incarnation.start_ns;
+		identify(processes, process, sample);
+	process->is_named_early = !process->incarnation.start_ns &&
+				  !(sample->flags & RECORD_KERNEL_THREAD);
 	return process;
 }
 

@@ -24,6 +24,7 @@ struct process {
 	bool has_go_code;
 	bool needs_policy;	 /* what BPF should copy has changed */
 	bool needs_surroundings; /* it has called exec since they were read */
+	bool is_leaving;	 /* it has called exec, and the new program is not mapped yet */
 	bool is_named_early;	 /* inside execve, so it is named again */
 	bool is_stale;		 /* events may have been missed */
 	bool may_have_exited;	 /* its main thread has */

@@ -8,6 +8,7 @@ enum rule_kind {
 	RULE_SIMPLE,  /* from the table: the fields below say it all */
 	RULE_DERIVED, /* the same from reading the code, so the result needs checking */
 	RULE_COMPLEX, /* the table has expressions or moves registers about: for libunwind */
+	RULE_SIGNAL,  /* no table, but the code ends a signal: the kernel saved every register */
 	RULE_ROOT,    /* the table says that there is no caller */
 };
 

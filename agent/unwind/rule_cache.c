@@ -42,6 +42,13 @@ static bool ends_call(struct image *image, uint64_t offset)
 	       arch_ends_in_call(code);
 }
 
+static bool returns_from_signal(struct image *image, uint64_t offset)
+{
+	uint8_t code[ARCH_SIGNAL_RETURN_MAX_BYTES];
+
+	return arch_is_signal_return(code, image_read(image, offset, code, sizeof(code)));
+}
+
 static struct rule make_rule(struct rule_cache *cache, struct image *image, uint64_t offset,
 			     bool is_call)
 {
@@ -55,6 +62,10 @@ static struct rule make_rule(struct rule_cache *cache, struct image *image, uint
 		if (!cfi_rule_at(&fde, address, &rule))
 			rule = (struct rule){};
 	}
+	/* Go handles signals on another stack, which only its frame pointers lead away from. */
+	if (rule.kind == RULE_NONE && !image->layout.is_go &&
+	    returns_from_signal(image, offset + is_call))
+		rule = (struct rule){ .kind = RULE_SIGNAL, .is_signal_frame = true };
 	/* A Go function that has made a call has a frame pointer. */
 	if (rule.kind == RULE_NONE && !(image->layout.is_go && is_call))
 		arch_derive_rule(read_code, image, offset + is_call, &rule);

@@ -89,6 +89,17 @@ static enum step apply_rule(const struct sample *sample, const struct rule *rule
 	return STEP_TAKEN;
 }
 
+static enum step leave_signal(const struct sample *sample, struct registers *registers)
+{
+	uint64_t sp = registers->values[REGISTER_SP];
+
+	for (int number = 0; number < REGISTER_COUNT; number++)
+		if (!sample_read_stack(sample, sp + arch_signal_offset(number),
+				       &registers->values[number]))
+			return STEP_LEFT_THE_COPY;
+	return STEP_TAKEN;
+}
+
 static enum step ask_libunwind(struct unwinder *unwinder, const struct mapping *mapping,
 			       uint64_t address, struct registers *registers)
 {
@@ -212,8 +223,13 @@ static enum step step_in_file(struct unwinder *unwinder, const struct mapping *m
 		return apply_rule(unwinder->sample, rule, &unwinder->registers);
 	if (rule->kind == RULE_ROOT)
 		return STEP_AT_ROOT;
+	if (rule->kind == RULE_SIGNAL)
+		return leave_signal(unwinder->sample, &unwinder->registers);
 	if (rule->kind == RULE_COMPLEX)
 		return ask_libunwind(unwinder, mapping, address, &unwinder->registers);
+	/* C libraries end the table before this call, as the child wakes on an empty stack. */
+	if (unwinder->registers.is_newborn && unwinder->stack.depth == 1)
+		return try_derived_rule(unwinder, rule) ? STEP_TAKEN : STEP_AT_ROOT;
 	if (mapping->image->layout.is_go)
 		return step_go(unwinder, rule);
 	if (try_derived_rule(unwinder, rule) || try_frame_pointer(unwinder, false))

@@ -101,7 +101,7 @@ static void add_number(struct buf *out, double number)
 
 void literal_add(struct buf *out, enum column_type type, const struct value *value)
 {
-	char text[MAX(TIMESTAMP_TEXT_SIZE, NUMBER_TEXT_SIZE)];
+	char text[TIMESTAMP_TEXT_SIZE]; /* also holds any integer */
 
 	if (!value->is_set) {
 		buf_add_text(out, "null");

@@ -106,19 +106,19 @@ static void test_csv_reads_back_once_one_apostrophe_is_removed(void **state)
 	for (uint64_t seed = 0; seed < 30; seed++) {
 		AUTO_CLEAR(random_rows) struct random_rows rows = random_rows_new(seed, ROWS_CSV);
 		AUTO_CLEAR(buf) struct buf file = random_rows_written(&rows);
+		const char *at = strchr(buf_text(&file), '\n') + 1;
+		const struct value *value = rows.values;
 		size_t width = rows.layout.column_count;
-		const char *at = buf_text(&file);
 
-		for (size_t i = 0; i < width * (rows.count + 1); i++) {
-			const struct column *column = &rows.layout.columns[i % width];
-			AUTO_FREE char *cell = next_cell(&at, (i + 1) % width ? ',' : '\n');
+		assert_true(text_starts_with(buf_text(&file), "text,some_text,texts,"));
+		for (size_t row = 0; row < rows.count; row++) {
+			for (size_t i = 0; i < width; i++) {
+				enum column_type type = rows.layout.columns[i].type;
+				AUTO_FREE char *cell = next_cell(&at, i + 1 < width ? ',' : '\n');
+				AUTO(json) json_t *json = cell_to_json(cell, type);
 
-			if (i < width) {
-				assert_string_equal(cell, column->name);
-				continue;
+				check_json(json, type, value++);
 			}
-			AUTO(json) json_t *json = cell_to_json(cell, column->type);
-			check_json(json, column->type, &rows.values[i - width]);
 		}
 		assert_string_equal(at, "");
 	}

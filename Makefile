@@ -27,7 +27,7 @@ LIBRARY_OBJECTS := $(BUILD)/gen/schema/pprof.pb-c.o \
 AGENT_OBJECTS := $(call objects,$(filter-out agent/main.c,$(call sources,agent)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
-PROGRAMS := $(BUILD)/stackshift $(if $(wildcard agent/main.c),$(BUILD)/stackshift-agent)
+PROGRAMS := $(BUILD)/stackshift $(BUILD)/stackshift-agent
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
 

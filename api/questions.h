@@ -11,3 +11,7 @@ extern const struct question releases_question;
 extern const struct question add_release_question;
 extern const struct question export_question;
 extern const struct question export_series_question;
+extern const struct question detect_question;
+extern const struct question findings_question;
+extern const struct question explain_question;
+extern const struct question gate_question;

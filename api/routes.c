@@ -44,6 +44,10 @@ static const struct question *const questions[] = {
 	&add_release_question,
 	&export_question,
 	&export_series_question,
+	&detect_question,
+	&findings_question,
+	&explain_question,
+	&gate_question,
 };
 /* clang-format on */
 

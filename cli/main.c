@@ -6,10 +6,8 @@
 #include "schema/version.h"
 
 /* The linker marks the ends of the section that COMMAND() fills. */
-extern const struct command *const first_command[] __asm__("__start_commands")
-	__attribute__((weak));
-extern const struct command *const end_of_commands[] __asm__("__stop_commands")
-	__attribute__((weak));
+extern const struct command *const first_command[] __asm__("__start_commands");
+extern const struct command *const end_of_commands[] __asm__("__stop_commands");
 
 #define EACH_COMMAND(entry) \
 	for (const struct command *const *entry = first_command; entry < end_of_commands; entry++)

@@ -4,6 +4,10 @@
 #include "base/settings.h"
 #include "store/store.h"
 
+/* A duration that follows from the store's grain. */
+#define DETECTOR_AUTO (-1)
+setting_parser parse_seconds_or_auto; /* int64_t */
+
 struct detector_options {
 	double min_delta;     /* the smallest change of share worth a finding */
 	int64_t warm_up_s;    /* ignored after each deploy */
@@ -15,7 +19,13 @@ struct detector_options {
 /* Fills a struct detector_options. */
 extern const struct setting detector_settings[];
 
-/* Takes the end of each service's newest data as now. Logs the findings that are new or resolved.
+/* With every DETECTOR_AUTO worked out. */
+struct detector_options detector_options_for(const struct detector_options *options,
+					     const struct store *store);
+
+/*
+ * Takes the end of each service's newest data as now, and logs the findings that are new or
+ * resolved. A service that fails does not hold up the others; the first failure is returned.
  */
 int detector_pass(struct store *store, const struct detector_options *options, struct error *error);
 /* A pass over the services whose data changed, each with the options of its last pass. */

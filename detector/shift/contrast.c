@@ -13,11 +13,11 @@
 #define SPREAD_MIN_SAMPLES 100
 /* Their median |z| would be NORMAL_MAD by time's noise alone; this leaves room for chance. */
 #define SPREAD_MEDIAN_SCORE 0.85
-/* A function's self is its own subject where it is less than this part of the inclusive count. */
-#define DISTINCT_SELF 0.9
 #define SCREEN_SCORE 3.0
 /* Objections cost a read of the panel, so only effects with less doubt than this are checked. */
 #define CHECKED_DOUBT 1e-3
+/* Less change than this in the faulty stacks is that of the programs which have them. */
+#define QUALITY_RELATIVE_CHANGE 0.3
 /* A shift undoes another if it takes back this much of it. */
 #define UNDO_FRACTION 0.6
 
@@ -167,8 +167,15 @@ double contrast_scale(const struct contrast *contrast)
 
 double contrast_quality_change(const struct contrast *contrast)
 {
-	return contrast->faulty[AFTER] / contrast->samples[AFTER] -
-	       contrast->faulty[BEFORE] / contrast->samples[BEFORE];
+	double before = contrast->faulty[BEFORE] / contrast->samples[BEFORE];
+	double after = contrast->faulty[AFTER] / contrast->samples[AFTER];
+	double score = poisson_contrast(contrast->faulty[BEFORE], contrast->samples[BEFORE],
+					contrast->faulty[AFTER], contrast->samples[AFTER]);
+
+	return fabs(after - before) >= QUALITY_RELATIVE_CHANGE * MIN(before, after) &&
+			       fabs(score) >= SCREEN_SCORE ?
+		       after - before :
+		       0;
 }
 
 size_t contrast_subject_count(const struct contrast *contrast)
@@ -362,6 +369,14 @@ struct effect contrast_measure(struct contrast *contrast, const struct design *d
 	    fabs(effect.change) >= MIN_RELATIVE_CHANGE * effect.level)
 		check_effect(contrast, &trace, &measured, &effect);
 	return effect;
+}
+
+struct onset_list contrast_onsets(struct contrast *contrast, const struct subject *subject)
+{
+	AUTO_CLEAR(trace) struct trace trace;
+
+	trace_build(&trace, contrast->design, contrast->pairing, subject, contrast->scale);
+	return onsets_weigh(&trace);
 }
 
 bool effect_holds(const struct effect *effect, double min_change, double doubt_limit)

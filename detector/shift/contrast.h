@@ -3,9 +3,13 @@
 
 #include "detector/shift/bulk.h"
 #include "detector/shift/guards.h"
+#include "detector/shift/onset.h"
+#include "detector/shift/stats.h"
 
 /* Rebuilding a program moves its functions by a percent or so, which no commit can answer for. */
 #define MIN_RELATIVE_CHANGE 0.02
+/* A function's self is its own subject where it is less than this part of the inclusive count. */
+#define DISTINCT_SELF 0.9
 
 struct effect {
 	struct subject subject;
@@ -35,7 +39,7 @@ const struct bulk *contrast_bulk(const struct contrast *contrast);
 /* A contrast starts with the bulk's first scale. */
 void contrast_set_scale(struct contrast *contrast, double scale);
 double contrast_scale(const struct contrast *contrast);
-/* How the share of truncated stacks, plus that of stacks with unnamed frames, changed. */
+/* How the share of truncated stacks, plus that of stacks with unnamed frames, jumped; or 0. */
 double contrast_quality_change(const struct contrast *contrast);
 
 /* The subjects worth measuring, the largest first: each function, and its self where that differs.
@@ -55,6 +59,14 @@ double contrast_doubt_limit(const struct contrast *contrast, size_t rank, double
 /* design may be NULL, or have the contrast's own sides extended to other releases. */
 struct effect contrast_measure(struct contrast *contrast, const struct design *design,
 			       const struct subject *subject);
+
+/* When the subject's change began. The caller frees the items. */
+struct onset_list contrast_onsets(struct contrast *contrast, const struct subject *subject);
+
+static inline double effect_deviation(const struct effect *effect)
+{
+	return (effect->high - effect->low) / (2 * Z_95);
+}
 
 static inline double effect_share(const struct effect *effect, int side)
 {

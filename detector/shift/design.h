@@ -14,7 +14,7 @@ enum role {
 
 struct design_cell {
 	enum role role;
-	float progress; /* 0 up to ROLE_BEFORE, 1 for ROLE_AFTER */
+	float progress; /* 0 before the change and 1 after it */
 };
 
 struct design {
@@ -32,15 +32,14 @@ static inline void design_clear(struct design *design)
 	free(design->cells);
 }
 
-static inline void design_assign(struct design *design, size_t cell, enum role role)
-{
-	design->cells[cell] = (struct design_cell){ role, role == ROLE_AFTER };
-}
-
 static inline bool role_is_side(enum role role)
 {
 	return role == ROLE_BEFORE || role == ROLE_AFTER;
 }
+
+/* A function's inclusive share of the cells that have this role and lie in [from, to). */
+double design_share(const struct design *design, uint32_t function, enum role role, int64_t from,
+		    int64_t to);
 
 /* The sides as array indexes. */
 enum { BEFORE, AFTER };

@@ -142,6 +142,16 @@ static bool is_cycle(const struct trace *trace, double first, double end, double
 	       (low.mean - old_low.mean) / old_jump < 0.5;
 }
 
+/* A drift must have passed where the function stood a day and a week earlier. */
+static bool is_slow_cycle(const struct trace *trace, double first, double end, double size)
+{
+	double day = (double)DAY_S / (double)trace->design->history->grain_s, week = 7 * day;
+	double now = level_over(trace, first, end, true).mean;
+
+	return (now - level_over(trace, first - day, end - day, false).mean) / size < 0.1 ||
+	       (now - level_over(trace, first - week, end - week, false).mean) / size < 0.5;
+}
+
 enum objection guards_check_time(const struct trace *trace, double size, double deviation)
 {
 	struct trace_side before = trace_side(trace, ROLE_BEFORE),
@@ -154,10 +164,10 @@ enum objection guards_check_time(const struct trace *trace, double size, double 
 		return OBJECTION_FEW_SAMPLES;
 	if (is_brief(trace, points, trace_points(trace, ROLE_AFTER, points), size))
 		return OBJECTION_BRIEF;
-	if (trace->design->is_drift)
-		return OBJECTION_NONE;
 
 	double first = points[0].time, end = points[after.points - 1].time + 1;
+	if (trace->design->is_drift)
+		return is_slow_cycle(trace, first, end, size) ? OBJECTION_CYCLE : OBJECTION_NONE;
 	if (is_warm_up(trace, first, end, size, deviation))
 		return OBJECTION_WARM_UP;
 	if (is_cycle(trace, first, end, size, deviation, DAY_S) ||

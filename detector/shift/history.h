@@ -11,7 +11,7 @@ struct history_cell {
 	int64_t time;	    /* the grain's start */
 	int64_t start, end; /* of the windows in it */
 	uint32_t release;
-	double samples, host_seconds;
+	double samples, cpu_s, host_seconds;
 	double truncated, unnamed; /* samples */
 };
 
@@ -23,6 +23,11 @@ struct host_cell {
 };
 
 enum measure { MEASURE_INCLUSIVE, MEASURE_SELF };
+
+static inline const char *measure_name(enum measure measure)
+{
+	return measure == MEASURE_SELF ? "self" : "inclusive";
+}
 
 struct history_function {
 	uint64_t id;

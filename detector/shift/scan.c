@@ -10,52 +10,66 @@
 /* Splits within splits: enough for both edges of two excursions. */
 #define MAX_DEPTH 3
 
+/* All releases during one grain. */
+struct grain {
+	int64_t time;
+	size_t first, end; /* its cells */
+	double samples;
+	double score; /* of the clearest shift that begins here */
+};
+
 struct scan {
-	const struct history *history;
 	const struct scan_query *query;
-	LIST(uint32_t) cells;
+	LIST(struct grain) grains;
 	double unit_samples;
 	size_t min_side;
 	struct step_point *points;
-	double *scores; /* the best at each cell */
 };
 
 static void search(struct scan *scan, size_t first, size_t count, double floor, int depth)
 {
 	struct step_point *points = scan->points + first;
 
-	if (count < 2 * scan->min_side || depth == MAX_DEPTH)
+	if (count < 2 * scan->min_side || depth == MAX_DEPTH ||
+	    scan->grains.items[first + count - scan->min_side].time < scan->query->earliest)
 		return;
 	struct split split = split_find(points, count, scan->min_side, floor);
 	if (split.score < PROPOSAL_SCORE)
 		return;
 
+	struct grain *grain = &scan->grains.items[first + split.at];
 	double higher = exp(
 		MAX(split_mean(points, split.at), split_mean(points + split.at, count - split.at)));
 	if (higher * fabs(split.size) >= scan->query->min_change / 2 &&
 	    fabs(split.size) >= MIN_RELATIVE_CHANGE / 2)
-		scan->scores[first + split.at] = MAX(scan->scores[first + split.at], split.score);
+		grain->score = MAX(grain->score, split.score);
 	search(scan, first, split.at, floor, depth + 1);
 	search(scan, first + split.at, count - split.at, floor, depth + 1);
 }
 
-static void scan_counts(struct scan *scan, const float *counts)
+/* Returns the function's samples. */
+static double scan_counts(struct scan *scan, const float *counts, double skip_if_above)
 {
-	const struct history_cell *cells = scan->history->cells.items;
-	double offset = OFFSET_SAMPLES / scan->unit_samples, total = 0, high_points = 0;
-	size_t count = scan->cells.count;
+	size_t count = scan->grains.count, high_points = 0;
+	double total = 0;
 
-	LIST_EACH(cell, &scan->cells) {
-		total += counts[*cell];
-		high_points += counts[*cell] >= scan->query->min_change * cells[*cell].samples;
-	}
-	if (2 * high_points < (double)scan->min_side || total < OFFSET_SAMPLES)
-		return;
 	for (size_t i = 0; i < count; i++) {
-		uint32_t cell = scan->cells.items[i];
+		const struct grain *grain = &scan->grains.items[i];
+		double samples = 0;
 
-		scan->points[i].value = log(counts[cell] / cells[cell].samples + offset);
+		for (size_t cell = grain->first; cell < grain->end; cell++)
+			samples += counts[cell];
+		scan->points[i].value = samples;
+		total += samples;
+		high_points += samples >= scan->query->min_change * grain->samples;
 	}
+	if (2 * high_points < scan->min_side || total < OFFSET_SAMPLES)
+		return 0;
+	if (total > skip_if_above)
+		return total;
+	for (size_t i = 0; i < count; i++)
+		scan->points[i].value = log(scan->points[i].value / scan->grains.items[i].samples +
+					    OFFSET_SAMPLES / scan->unit_samples);
 
 	double mean = total / (double)count;
 	double floor = sqrt(mean * MAX(1 - mean / scan->unit_samples, 0.01)) /
@@ -64,69 +78,83 @@ static void scan_counts(struct scan *scan, const float *counts)
 		split_clip_spikes(scan->points, count,
 				  MAX(split_noise(scan->points, count), floor));
 	search(scan, 0, count, floor, 0);
+	return total;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 static size_t best_times(struct scan *scan, int64_t *times)
 {
-	size_t found = 0;
+	struct grain *grains = scan->grains.items;
+	size_t found = 0, near = scan->min_side / 2;
 
 	while (found < SCAN_MAX_TIMES) {
 		size_t best = 0;
 
-		for (size_t i = 1; i < scan->cells.count; i++)
-			if (scan->scores[i] > scan->scores[best])
+		for (size_t i = 1; i < scan->grains.count; i++)
+			if (grains[i].score > grains[best].score)
 				best = i;
-		if (!scan->scores[best])
+		if (!grains[best].score)
 			break;
-		int64_t time = scan->history->cells.items[scan->cells.items[best]].time;
-		if (time >= scan->query->earliest)
-			times[found++] = time;
+		if (grains[best].time >= scan->query->earliest)
+			times[found++] = grains[best].time;
 		/* Weaker functions place the same event a point or two off. */
-		for (size_t i = best - MIN(best, scan->min_side / 2);
-		     i < MIN(best + scan->min_side / 2 + 1, scan->cells.count); i++)
-			scan->scores[i] = 0;
+		for (size_t i = best - MIN(best, near);
+		     i < MIN(best + near + 1, scan->grains.count); i++)
+			grains[i].score = 0;
 	}
+	mem_sort(times, found, sizeof(*times), compare_times);
 	return found;
+}
+
+/* Returns the time that they cover. */
+static double collect_grains(struct scan *scan, const struct history *history)
+{
+	double span_s = 0;
+
+	for (size_t c = 0; c < history->cells.count; c++) {
+		const struct history_cell *cell = &history->cells.items[c];
+
+		if (cell->time < scan->query->from || cell->time >= scan->query->to)
+			continue;
+		if (!scan->grains.count ||
+		    scan->grains.items[scan->grains.count - 1].time != cell->time) {
+			*LIST_ADD(&scan->grains) = (struct grain){ cell->time, c };
+			span_s += (double)MAX(cell->end - cell->start, history->grain_s);
+		}
+		scan->grains.items[scan->grains.count - 1].end = c + 1;
+		scan->grains.items[scan->grains.count - 1].samples += cell->samples;
+		scan->unit_samples += cell->samples;
+	}
+	return span_s;
 }
 
 size_t scan_for_shifts(const struct history *history, const struct scan_query *query,
 		       int64_t times[SCAN_MAX_TIMES])
 {
-	struct scan scan = { history, query };
-	double span_s = 0;
-
-	for (uint32_t c = 0; c < history->cells.count; c++) {
-		const struct history_cell *cell = &history->cells.items[c];
-
-		if (cell->release != query->release || cell->time < query->from ||
-		    cell->time >= query->to)
-			continue;
-		*LIST_ADD(&scan.cells) = c;
-		scan.unit_samples += cell->samples;
-		span_s += (double)MAX(cell->end - cell->start, history->grain_s);
-	}
-
-	size_t count = scan.cells.count;
-	AUTO_FREE uint32_t *cells = scan.cells.items;
+	struct scan scan = { query };
+	double span_s = collect_grains(&scan, history);
+	size_t count = scan.grains.count;
+	AUTO_FREE struct grain *grains = scan.grains.items;
 	AUTO_FREE struct step_point *points = scan.points = xcalloc(count, sizeof(*points));
-	AUTO_FREE double *scores = scan.scores = xcalloc(count, sizeof(*scores));
+
 	if (!count)
 		return 0;
 	scan.unit_samples /= (double)count;
 	scan.min_side = (size_t)MAX(ceil((double)query->hold_s / (span_s / (double)count)), 2);
-	if (count < 2 * scan.min_side)
-		return 0;
 	for (size_t i = 0; i < count; i++)
-		points[i].weight = history->cells.items[cells[i]].samples / scan.unit_samples;
+		points[i].weight = grains[i].samples / scan.unit_samples;
 
-	for (uint32_t f = 0; f < history->functions.count; f++) {
-		const float *inclusive = history_counts(history, f, MEASURE_INCLUSIVE);
-		const float *self = history_counts(history, f, MEASURE_SELF);
+	for (uint32_t f = 0; f < history->functions.count && count >= 2 * scan.min_side; f++) {
+		double samples = scan_counts(&scan, history_counts(history, f, MEASURE_INCLUSIVE),
+					     INFINITY);
 
-		scan_counts(&scan, inclusive);
-		if (self[cells[0]] != inclusive[cells[0]] ||
-		    self[cells[count - 1]] != inclusive[cells[count - 1]])
-			scan_counts(&scan, self);
+		if (samples)
+			scan_counts(&scan, history_counts(history, f, MEASURE_SELF),
+				    DISTINCT_SELF * samples);
 	}
 	return best_times(&scan, times);
 }

@@ -214,10 +214,13 @@ static double variation(const struct trace *trace, enum role role, const struct 
 struct trace_side trace_side(const struct trace *trace, enum role role)
 {
 	struct trace_side side = { .cv = NAN };
+	int64_t last_time = 0;
 
 	LIST_EACH(seen, &trace->observations) {
 		if (seen->role != role)
 			continue;
+		side.steps += !side.points || seen->cell->time != last_time;
+		last_time = seen->cell->time;
 		side.start = side.points++ ? MIN(side.start, seen->cell->start) : seen->cell->start;
 		side.end = MAX(side.end, seen->cell->end);
 		side.count += seen->count;

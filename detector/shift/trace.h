@@ -40,7 +40,7 @@ void trace_clear(struct trace *trace);
 bool trace_fit(const struct trace *trace, struct step_fit *fit);
 
 struct trace_side {
-	size_t points;
+	size_t points, steps; /* cells, and the grains that they lie in */
 	int64_t start, end;
 	double count, samples, exposure;
 	double mean; /* of the values */

@@ -1,0 +1,142 @@
+#include "detector/blame/suspects.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define MAX_SUSPECTS 10
+/* What no edit accounts for is this likely to be some commit's doing, and not the deploy's. */
+#define UNSEEN_CAUSE 0.54
+/* A commit that changes no code gets this much of another's part in that. */
+#define IDLE_COMMIT_WEIGHT 0.1
+/* Behind a strong lead that was edited, a farther edit that does not reach the call counts less. */
+#define STRONG_ODDS 2.0
+#define SHADOW 0.3
+#define SAME_FILE_ODDS 0.2
+#define OUTSIDE_ODDS 0.04
+
+struct evidence {
+	double odds;
+	const struct lead *lead;
+	const struct function_change *change;
+	const struct outside_change *outside;
+	bool changes_code;
+};
+
+/* An edit counts only if the release as a whole changed the function: it may have been reverted. */
+static void weigh_leads(const struct source_range *range, const struct lead_list *leads,
+			struct evidence *evidence)
+{
+	double shadow = 1;
+
+	LIST_EACH(lead, leads) {
+		const struct function_change *net = change_set_find(&range->changes,
+								    lead->function);
+
+		for (size_t i = 0; net && i < range->commits.count; i++) {
+			const struct function_change *change =
+				change_set_find(&range->commit_changes[i], lead->function);
+			double odds = change ? lead_odds(lead, change) *
+						       (lead_reach(lead, change) ? 1 : shadow) :
+					       0;
+
+			if (odds > evidence[i].odds)
+				evidence[i] = (struct evidence){ odds, lead, change };
+		}
+		shadow = net && lead_odds(lead, net) >= STRONG_ODDS ? SHADOW : shadow;
+	}
+}
+
+static bool is_prose(const char *path)
+{
+	return text_ends_with(path, ".md") || text_ends_with(path, ".rst") ||
+	       text_starts_with(path, "doc") || text_starts_with(path, ".git");
+}
+
+static void weigh_outside(const struct change_set *changes, const struct function *subject,
+			  struct evidence *evidence)
+{
+	evidence->changes_code = changes->functions.count > 0;
+	LIST_EACH(outside, &changes->outside) {
+		bool is_same_file = subject && *subject->file &&
+				    text_ends_with(subject->file, outside->path);
+		double odds = is_same_file	 ? SAME_FILE_ODDS :
+			      outside->is_source ? OUTSIDE_ODDS :
+						   OUTSIDE_ODDS / 2;
+
+		if (is_prose(outside->path))
+			continue;
+		if (odds > evidence->odds)
+			*evidence = (struct evidence){ odds, .outside = outside };
+		evidence->changes_code = true;
+	}
+}
+
+static char *reason_for(const struct evidence *evidence, const struct commit *commit,
+			const struct function *subject)
+{
+	AUTO_FREE char *what =
+		evidence->lead ?
+			lead_reason(evidence->lead, evidence->change, subject->name) :
+		evidence->outside ?
+			xasprintf("changes %s outside any function", evidence->outside->path) :
+			xstrdup(evidence->changes_code ? "changes no function on these stacks" :
+							 "changes no code");
+
+	return xasprintf("%s%s", commit->is_dropped ? "is missing from this release, which " : "",
+			 what);
+}
+
+static int compare_suspects(const void *left, const void *right)
+{
+	const struct suspect *a = left, *b = right;
+
+	return COMPARE(b->confidence, a->confidence) ?: COMPARE(b->commit, a->commit);
+}
+
+void suspects_rank(struct suspect_list *out, struct source_range *range,
+		   const struct lead_list *leads, double certainty)
+{
+	source_range_read_commits(range);
+
+	AUTO_FREE struct evidence *evidence = xcalloc(range->commits.count, sizeof(*evidence));
+	const struct function *subject = leads->count ? leads->items->function : NULL;
+	double total = 1, weights = 0;
+
+	*out = (struct suspect_list){};
+	weigh_leads(range, leads, evidence);
+	for (size_t i = 0; i < range->commits.count; i++) {
+		weigh_outside(&range->commit_changes[i], subject, &evidence[i]);
+		total += evidence[i].odds;
+		weights += evidence[i].changes_code ? 1 : IDLE_COMMIT_WEIGHT;
+	}
+	for (size_t i = 0; i < range->commits.count; i++) {
+		const struct evidence *own = &evidence[i];
+		double unseen = UNSEEN_CAUSE * (own->changes_code ? 1 : IDLE_COMMIT_WEIGHT) /
+				MAX(weights, 1);
+
+		*LIST_ADD(out) =
+			(struct suspect){ &range->commits.items[i],
+					  certainty * (own->odds + unseen) / total,
+					  reason_for(own, &range->commits.items[i], subject),
+					  own->change, own->lead ? own->lead->function : NULL };
+	}
+	mem_sort(out->items, out->count, sizeof(*out->items), compare_suspects);
+	while (out->count > MAX_SUSPECTS)
+		free(out->items[--out->count].reason);
+}
+
+void suspect_list_clear(struct suspect_list *list)
+{
+	LIST_EACH(suspect, list)
+		free(suspect->reason);
+	free(list->items);
+	*list = (struct suspect_list){};
+}
+
+const struct suspect *suspects_culprit(const struct suspect_list *list)
+{
+	return list->count && list->items->change && list->items->confidence >= BLAME_CONFIDENCE ?
+		       list->items :
+		       NULL;
+}

@@ -1,0 +1,141 @@
+#include "detector/finding/claims.h"
+
+#include <math.h>
+
+#include "detector/finding/life.h"
+
+/* Findings that predict this much of an effect account for it. */
+#define ACCOUNTED_PART 0.33
+#define UNDONE_PART 0.6
+#define UNDONE_DOUBT 1e-3
+
+bool claims_is_own(const struct survey *survey, const struct finding *finding)
+{
+	if (finding->since || survey->design.is_drift)
+		return false;
+	if (survey_is_of_release(survey))
+		return finding->release == survey->plan->after;
+	return finding->release == NO_RELEASE &&
+	       llabs(finding->time - survey->design.time) < survey->design.hold_s;
+}
+
+static bool is_same(const struct finding_part *a, const struct finding_part *b)
+{
+	return a->function == b->function && a->measure == b->measure;
+}
+
+static void add_claim(struct survey *survey, const struct effect *effect, struct claim claim)
+{
+	struct position position = effect_position(effect);
+	struct candidate *slot = NULL;
+
+	LIST_EACH(candidate, &survey->candidates) {
+		struct position other = effect_position(&candidate->effect);
+
+		if (other.function == position.function && other.measure == position.measure)
+			slot = candidate;
+	}
+	if (slot && slot->tag)
+		return;
+	slot = slot ?: LIST_ADD(&survey->candidates);
+	*slot = (struct candidate){ *effect, 1, PRECEDENCE_GIVEN,
+				    ARENA_NEW(&survey->claims, struct claim, 1) };
+	*(struct claim *)slot->tag = claim;
+}
+
+/*
+ * The change that the findings of the given kinds, as a bit set, predict. The effect's sides may
+ * end at other shifts, so exposure is taken on a design that is cut the same way.
+ */
+static double predicted_for(struct survey *survey, const struct finding_part *part,
+			    const struct effect *effect, unsigned kinds)
+{
+	const struct history *history = survey->design.history;
+	AUTO_CLEAR(design) struct design design = survey->design;
+	double change = 0, exposures[2];
+
+	design.cells = xmemdup(design.cells, history->cells.count * sizeof(*design.cells));
+	for (size_t c = 0; c < history->cells.count; c++)
+		if (history->cells.items[c].time < effect->from ||
+		    history->cells.items[c].time >= effect->to)
+			design.cells[c].role = ROLE_NONE;
+	LIST_EACH(finding, &survey->analysis->findings) {
+		LIST_EACH(other, &(*finding)->parts) {
+			if (!is_same(part, other) || claims_is_own(survey, *finding) ||
+			    !(kinds >> (*finding)->kind & 1))
+				continue;
+			finding_exposure(*finding, &survey->analysis->calendar, &design, exposures);
+			change += (exposures[AFTER] - exposures[BEFORE]) * other->change;
+		}
+	}
+	return change;
+}
+
+static bool may_show(const struct survey *survey, const struct finding *finding)
+{
+	double exposures[2];
+
+	if (finding->time >= survey->plan->to && !finding->since)
+		return false;
+	if (finding->ended)
+		return finding->ended > survey->plan->from;
+	finding_exposure(finding, &survey->analysis->calendar, &survey->design, exposures);
+	return MIN(exposures[BEFORE], exposures[AFTER]) < 1 &&
+	       MAX(exposures[BEFORE], exposures[AFTER]) > 0;
+}
+
+void claims_add(struct survey *survey)
+{
+	struct effect effect;
+
+	LIST_EACH(finding, &survey->analysis->findings)
+		if (claims_is_own(survey, *finding) && (*finding)->parts.count &&
+		    survey_measure_part(survey, (*finding)->parts.items, &effect))
+			add_claim(survey, &effect, (struct claim){ *finding, true });
+	LIST_EACH(finding, &survey->analysis->findings) {
+		if (claims_is_own(survey, *finding) || !may_show(survey, *finding))
+			continue;
+		LIST_EACH(part, &(*finding)->parts)
+			if (survey_measure_part(survey, part, &effect) &&
+			    effect.doubt < LIKELY_DOUBT &&
+			    predicted_for(survey, part, &effect, ~0u) / effect.change >=
+				    ACCOUNTED_PART)
+				add_claim(survey, &effect, (struct claim){ *finding });
+	}
+}
+
+static bool moved_against(const struct survey *survey, const struct finding_part *part)
+{
+	LIST_EACH(effect, &survey->effects)
+		if (survey->design.history->functions.items[effect_position(effect).function].id ==
+			    part->function &&
+		    effect->change * part->change < 0)
+			return true;
+	return false;
+}
+
+bool claims_is_undone(struct survey *survey, const struct finding *finding)
+{
+	const struct finding_part *part = finding->parts.items;
+	enum finding_kind opposite = finding->kind == KIND_REGRESSION ? KIND_IMPROVEMENT :
+									KIND_REGRESSION;
+	struct effect effect;
+
+	if (finding->kind > KIND_IMPROVEMENT || !finding->parts.count || finding->ended ||
+	    finding->time >= survey->design.time || survey->design.is_drift ||
+	    !moved_against(survey, part))
+		return false;
+
+	AUTO_FREE bool *lineage = xcalloc(survey->analysis->calendar.releases.count,
+					  sizeof(*lineage));
+	if (survey_is_of_release(survey) && finding->release != NO_RELEASE) {
+		calendar_mark_lineage(&survey->analysis->calendar, finding->release, true, lineage);
+		if (!lineage[survey->plan->after])
+			return false;
+	}
+	return survey_measure_part(survey, part, &effect) && effect.doubt < UNDONE_DOUBT &&
+	       !effect.objection && !effect.went_back &&
+	       -effect.change / part->change >= UNDONE_PART &&
+	       predicted_for(survey, part, &effect, ~(1u << opposite)) / effect.change <
+		       ACCOUNTED_PART;
+}

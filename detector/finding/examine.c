@@ -1,0 +1,205 @@
+#include "detector/finding/examine.h"
+
+#include <math.h>
+
+#include "detector/finding/claims.h"
+#include "detector/finding/report.h"
+#include "detector/shift/slowdown.h"
+
+/* A finding is withdrawn once it is known to be less than this much of what was announced. */
+#define WITHDRAWN_PART 0.25
+#define MAX_PARTS 32
+
+static void add_part(struct finding *finding, const struct survey *survey,
+		     const struct effect *effect, double change)
+{
+	if (finding->parts.count < MAX_PARTS)
+		*LIST_ADD(&finding->parts) = (struct finding_part){
+			survey->functions[effect_position(effect).function].id,
+			effect->subject.measure, change
+		};
+}
+
+static int write_finding(struct finding *finding, const struct report *report, struct error *error)
+{
+	json_t *json;
+
+	/* Someone may have been told of a regression, so it stays one. */
+	if (!finding->json || finding->kind != KIND_REGRESSION)
+		finding->kind = report->verdict->kind;
+
+	int err = report_write(report, finding, &json, error);
+	if (err)
+		return err;
+	json_decref(finding->json);
+	finding->json = json;
+	return 0;
+}
+
+static struct finding *finding_for(struct survey *survey, const struct verdict *verdict)
+{
+	const struct calendar *calendar = &survey->analysis->calendar;
+	const struct effect *effect = verdict->effect;
+	int64_t time = verdict->release == NO_RELEASE ?
+			       survey->design.time :
+			       calendar_release(calendar, verdict->release)->first_seen;
+
+	if (survey->design.is_drift)
+		time = effect->sides[AFTER].start +
+		       (effect->sides[AFTER].end - effect->sides[AFTER].start) / 2;
+	return verdict->finding ?:
+		       findings_add(&survey->analysis->findings, calendar, verdict->release, time,
+				    survey->functions[effect_position(effect).function].id);
+}
+
+static bool is_refuted(const struct finding *finding, const struct effect *effect)
+{
+	double announced = finding->parts.items->change;
+
+	return MAX(effect->low / announced, effect->high / announced) < WITHDRAWN_PART;
+}
+
+static int record_verdict(struct survey *survey, const struct verdict_list *verdicts,
+			  const struct verdict *verdict, struct error *error)
+{
+	struct finding *finding = finding_for(survey, verdict);
+	const struct effect *effect = verdict->effect;
+	bool is_drift = survey->design.is_drift;
+
+	if (verdict->finding && is_refuted(finding, effect)) {
+		finding->is_withdrawn = true;
+		finding->ended = finding->ended ?: survey->analysis->calendar.now;
+		return 0;
+	}
+	if (finding->json &&
+	    (effect->doubt >= LIKELY_DOUBT || effect->objection || !verdict->finding))
+		return 0;
+	if (finding->is_withdrawn)
+		finding->ended = 0;
+	finding->is_withdrawn = false;
+	finding->ended = effect->went_back ? effect->to : finding->ended;
+	if (is_drift)
+		finding->since = effect->sides[BEFORE].start +
+				 (effect->sides[BEFORE].end - effect->sides[BEFORE].start) / 2;
+	finding->parts.count = 0;
+	add_part(finding, survey, effect, effect->change);
+	LIST_EACH(other, verdicts)
+		if (other->folded_into == verdict)
+			add_part(finding, survey, other->effect, other->effect->change);
+	return write_finding(
+		finding, &(struct report){ survey, verdict, verdicts, is_drift ? "drift" : "step" },
+		error);
+}
+
+/* A finding that is about a comparison as a whole, and so has no cause among the stacks. */
+static int record_whole(struct survey *survey, struct verdict verdict, const char *pattern,
+			struct error *error)
+{
+	struct analysis *analysis = survey->analysis;
+	bool is_of_release = survey_is_of_release(survey);
+	uint32_t release = is_of_release ? survey->plan->after : NO_RELEASE;
+	struct finding *finding = findings_add(&analysis->findings, &analysis->calendar, release,
+					       survey->design.time, hash_text(pattern, 0));
+
+	verdict.range = is_of_release ? analysis_range(analysis, survey->plan->before, release) :
+					NULL;
+	if (verdict.kind == KIND_REGRESSION && verdict.range)
+		suspects_rank(&verdict.suspects, verdict.range, &(struct lead_list){}, 1);
+
+	int err = write_finding(
+		finding, &(struct report){ survey, &verdict, &(struct verdict_list){}, pattern },
+		error);
+	suspect_list_clear(&verdict.suspects);
+	return err;
+}
+
+static bool knows_quality_jump(const struct survey *survey)
+{
+	LIST_EACH(finding, &survey->analysis->findings)
+		if ((*finding)->kind == KIND_COST_SHIFT && !(*finding)->parts.count &&
+		    (*finding)->time >=
+			    survey->quality.sides[BEFORE].start - survey->design.hold_s &&
+		    (*finding)->time < survey->quality.sides[AFTER].end)
+			return true;
+	return false;
+}
+
+static int record_slowdown(struct survey *survey, struct error *error)
+{
+	struct slowdown slowdown;
+
+	if (!slowdown_measure(&survey->design, contrast_scale(survey->contrast), &slowdown) ||
+	    !slowdown_holds(&slowdown))
+		return 0;
+
+	struct subject root = contrast_subject(survey->contrast, 0);
+	struct effect effect = contrast_measure(survey->contrast, NULL, &root);
+	effect.change = slowdown.change;
+	effect.low = slowdown.low;
+	effect.high = slowdown.high;
+	return loaded_functions(survey->analysis->loaded, &survey->functions, error) ?:
+		       record_whole(survey,
+				    (struct verdict){ .effect = &effect,
+						      .kind = KIND_REGRESSION,
+						      .change = effect.change },
+				    "slowdown", error);
+}
+
+/* Returns whether any finding ended. */
+static bool record_undoing(struct survey *survey, const struct verdict_list *verdicts)
+{
+	bool is_any = false;
+
+	LIST_EACH(each, &survey->analysis->findings) {
+		struct finding *finding = *each;
+
+		if (finding->undone_by != NO_RELEASE &&
+		    !calendar_was_rolled_back(&survey->analysis->calendar, finding->undone_by))
+			continue;
+		if (!claims_is_undone(survey, finding) ||
+		    verdicts_excuse(verdicts, idmap_get(&survey->design.history->function_index,
+							finding->parts.items->function)))
+			continue;
+		if (survey_is_of_release(survey))
+			finding->undone_by = survey->plan->after;
+		else
+			finding->ended = survey->design.time;
+		is_any = true;
+	}
+	return is_any;
+}
+
+static int record_all(struct survey *survey, struct error *error)
+{
+	AUTO_CLEAR(verdict_list) struct verdict_list verdicts = {};
+	int err = 0;
+
+	verdicts_reach(&verdicts, survey);
+	/* The end of a finding is no finding, unless a release brought it about. */
+	if (record_undoing(survey, &verdicts) && !survey_is_of_release(survey))
+		return survey_run(survey, error) ?: record_all(survey, error);
+	LIST_EACH(verdict, &verdicts)
+		if (!err && verdict_stands(verdict))
+			err = record_verdict(survey, &verdicts, verdict, error);
+	if (!err && survey->quality.is_measured && !survey->design.is_drift &&
+	    !knows_quality_jump(survey))
+		err = record_whole(survey,
+				   (struct verdict){ .effect = &survey->quality,
+						     .kind = KIND_COST_SHIFT },
+				   "stack_quality", error);
+	if (!err && survey_is_of_release(survey))
+		err = record_slowdown(survey, error);
+	return err;
+}
+
+int examine(struct analysis *analysis, const struct plan *plan, double *scale, struct error *error)
+{
+	AUTO_CLEAR(survey) struct survey survey;
+	int err = survey_open(&survey, analysis, plan, error) ?: survey_run(&survey, error);
+
+	if (!err && survey.contrast)
+		err = record_all(&survey, error);
+	if (scale && survey.contrast)
+		*scale = contrast_scale(survey.contrast);
+	return err ?: loaded_check(analysis->loaded, error);
+}

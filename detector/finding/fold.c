@@ -1,0 +1,171 @@
+#include "detector/finding/fold.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "detector/shift/moves.h"
+
+/* What is left after a move must be this many deviations, and this much of what moved. */
+#define LEFT_DEVIATIONS 4.0
+#define LEFT_PART 0.05
+/* A change this large disturbs caches, heaps and queues, and so many other functions a little. */
+#define MAJOR_CHANGE 0.02
+#define MINOR_PART 0.2
+/* Findings of one kind from one comparison, not counting those that a commit is blamed for. */
+#define MAX_UNBLAMED 3
+
+static enum authorship authorship_of(const struct verdict *a, const struct verdict *b)
+{
+	const struct suspect *one = suspects_culprit(&a->suspects),
+			     *other = suspects_culprit(&b->suspects);
+
+	return !one || !other		    ? AUTHORS_UNKNOWN :
+	       one->commit == other->commit ? AUTHORS_SAME :
+					      AUTHORS_DIFFER;
+}
+
+static bool is_left(const struct verdict *verdict, const struct verdict *partner, double min_delta)
+{
+	double deviation = hypot(effect_deviation(verdict->effect),
+				 effect_deviation(partner->effect));
+	double moved = fabs(verdict->cause->change - verdict->change);
+
+	return fabs(verdict->change) >=
+	       MAX(min_delta, MAX(LEFT_DEVIATIONS * deviation, LEFT_PART * moved));
+}
+
+static void fold_into(struct verdict *verdict, struct verdict *into, const char *relation)
+{
+	verdict->folded_into = into;
+	verdict->relation = relation;
+}
+
+static void settle_move(struct verdict *rise, struct verdict *fall, double min_delta)
+{
+	double moved = MIN(rise->change, -fall->change);
+
+	rise->change -= moved;
+	fall->change += moved;
+	if (!is_left(rise, fall, min_delta))
+		rise->kind = KIND_COST_SHIFT;
+	if (is_left(fall, rise, min_delta))
+		return;
+	fall->kind = KIND_COST_SHIFT;
+	if (!fall->finding)
+		fold_into(fall, rise, "moved");
+}
+
+/* A small function taken out of a large one leaves no fall that could be measured. */
+static bool is_extracted(const struct verdict *rise, struct survey *survey)
+{
+	const struct suspect *culprit = suspects_culprit(&rise->suspects);
+
+	if (!culprit || !effect_is_new(rise->effect))
+		return false;
+	LIST_EACH(parent, &rise->cause->relatives.parents) {
+		const struct function_change *caller = change_set_find(
+			&rise->range->changes, &survey->functions[parent->function]);
+		struct subject subject = subject_of(parent->function, MEASURE_INCLUSIVE);
+
+		if (parent->part > 0.5 && caller && change_is_extraction(caller, culprit->change))
+			return contrast_measure(survey->contrast, NULL, &subject).low <
+			       rise->change / 4;
+	}
+	return false;
+}
+
+void fold_moves(struct verdict_list *verdicts, struct survey *survey)
+{
+	LIST_EACH(rise, verdicts) {
+		LIST_EACH(fall, verdicts)
+			if (rise->kind == KIND_REGRESSION && fall->kind == KIND_IMPROVEMENT &&
+			    move_is_plausible(rise->cause, fall->cause, authorship_of(rise, fall)))
+				settle_move(rise, fall, survey->analysis->options->min_delta);
+		if (rise->kind == KIND_REGRESSION && rise->change == rise->cause->change &&
+		    is_extracted(rise, survey))
+			rise->kind = KIND_COST_SHIFT;
+	}
+}
+
+/* Whether "gc" is a word of the name, as in runtime.gcDrain, JS_RunGC or mrb_full_gc. */
+static bool has_gc_word(const char *name)
+{
+	for (const char *at = name; (at = strcasestr(at, "gc")); at++) {
+		bool starts = at == name || !isalpha((unsigned char)at[-1]) ||
+			      (*at == 'G' && islower((unsigned char)at[-1]));
+
+		if (starts && !islower((unsigned char)at[2]))
+			return true;
+	}
+	return false;
+}
+
+static bool is_collector(const char *name)
+{
+	static const char *const marks[] = { "runtime.bgsweep", "runtime.mallocgc", "scaveng",
+					     "garbage",		"G1Concurrent",	    "G1ParScan",
+					     "MarkCompact",	"ConcurrentMark" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (strcasestr(name, marks[i]))
+			return true;
+	return has_gc_word(name);
+}
+
+static bool is_collection(const struct verdict *verdict, const struct survey *survey)
+{
+	LIST_EACH(function, &verdict->cause->relatives.path)
+		if (is_collector(survey->functions[*function].name))
+			return true;
+	return false;
+}
+
+static const char *relation_of(const struct verdict *verdict, const struct verdict *other,
+			       const struct survey *survey)
+{
+	bool is_blamed = suspects_culprit(&verdict->suspects),
+	     is_smaller = other < verdict || other->finding;
+
+	if (!is_blamed && is_collection(verdict, survey) && !is_collection(other, survey))
+		return "garbage_collection";
+	if (is_smaller && authorship_of(verdict, other) == AUTHORS_SAME)
+		return "same_commit";
+	if (!is_blamed && fabs(other->change) >= MAJOR_CHANGE &&
+	    fabs(verdict->change) < MINOR_PART * fabs(other->change))
+		return "minor";
+	return NULL;
+}
+
+static bool are_peers(const struct verdict *a, const struct verdict *b)
+{
+	return a != b && verdict_stands(a) && verdict_stands(b) && a->kind == b->kind &&
+	       a->release == b->release && a->change * b->change > 0;
+}
+
+void fold_companions(struct verdict_list *verdicts, const struct survey *survey)
+{
+	LIST_EACH(verdict, verdicts) {
+		struct verdict *largest = NULL;
+		size_t unblamed = 0;
+
+		LIST_EACH(other, verdicts) {
+			const char *relation = !verdict->finding && are_peers(verdict, other) ?
+						       relation_of(verdict, other, survey) :
+						       NULL;
+
+			if (relation)
+				fold_into(verdict, other, relation);
+			if (!are_peers(verdict, other) || (other > verdict && !other->finding))
+				continue;
+			largest = largest ?: other;
+			unblamed += !suspects_culprit(&other->suspects);
+		}
+		if (verdict_stands(verdict) && !verdict->finding && unblamed >= MAX_UNBLAMED &&
+		    !suspects_culprit(&verdict->suspects))
+			fold_into(verdict, largest, "minor");
+	}
+	LIST_EACH(verdict, verdicts)
+		while (verdict->folded_into && verdict->folded_into->folded_into)
+			verdict->folded_into = verdict->folded_into->folded_into;
+}

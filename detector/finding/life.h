@@ -1,0 +1,12 @@
+/* Where and when a finding applies, and so whether it is open. */
+#pragma once
+
+#include "detector/finding/finding.h"
+#include "detector/shift/design.h"
+
+/* Sets the part of each side's samples that it applies to. */
+void finding_exposure(const struct finding *finding, const struct calendar *calendar,
+		      const struct design *design, double exposures[2]);
+/* Brings state, resolution, resolved_at, fixed_in and rollout up to date in its JSON. */
+void finding_settle(struct finding *finding, const struct calendar *calendar);
+bool finding_is_open(const struct finding *finding);

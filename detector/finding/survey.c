@@ -1,0 +1,238 @@
+#include "detector/finding/survey.h"
+
+#include <math.h>
+
+#include "detector/finding/claims.h"
+#include "detector/finding/quality.h"
+
+#define ROOT_SHARE 0.97
+/* Stacks are read for this long on each side. */
+#define STACKS_SPAN_S DAY_S
+#define EDITED_PREFERENCE 1.1
+#define NAMELESS_PREFERENCE 0.5
+
+int survey_open(struct survey *survey, struct analysis *analysis, const struct plan *plan,
+		struct error *error)
+{
+	*survey = (struct survey){ analysis, plan };
+
+	int err = analysis_load(analysis, plan_reach(plan, analysis->calendar.scope.grain_s),
+				plan->to, error);
+	if (err)
+		return err;
+	survey->design = plan_draw(plan, loaded_history(analysis->loaded));
+	survey->contrast = contrast_new(&survey->design, loaded_panel(analysis->loaded));
+	return loaded_check(analysis->loaded, error);
+}
+
+static void forget_causes(struct survey *survey)
+{
+	survey->effects.count = survey->candidates.count = 0;
+	survey->quality = (struct effect){};
+	arena_clear(&survey->claims);
+	stack_diff_clear(&survey->diff);
+	cause_list_clear(&survey->causes);
+}
+
+void survey_clear(struct survey *survey)
+{
+	forget_causes(survey);
+	free(survey->effects.items);
+	free(survey->candidates.items);
+	for (int side = BEFORE; side <= AFTER; side++)
+		if (survey->trees[side])
+			calltree_free(survey->trees[side]);
+	if (survey->contrast)
+		contrast_free(survey->contrast);
+	design_clear(&survey->design);
+}
+
+bool effect_is_root(const struct effect *effect)
+{
+	return MIN(effect_share(effect, BEFORE), effect_share(effect, AFTER)) >= ROOT_SHARE;
+}
+
+bool survey_measure_part(struct survey *survey, const struct finding_part *part, struct effect *out)
+{
+	uint32_t function = idmap_get(&survey->design.history->function_index, part->function);
+
+	if (function == IDMAP_NONE)
+		return false;
+	struct subject subject = subject_of(function, part->measure);
+	*out = contrast_measure(survey->contrast, NULL, &subject);
+	return out->is_measured && out->change != 0;
+}
+
+static void measure_all(struct survey *survey)
+{
+	double min_delta = survey->analysis->options->min_delta;
+	double error_rate = survey_is_of_release(survey) ? RELEASE_ERROR_RATE : SCAN_ERROR_RATE;
+
+	for (size_t rank = 0; rank < contrast_subject_count(survey->contrast); rank++) {
+		if (!contrast_may_move(survey->contrast, rank, min_delta))
+			continue;
+		struct subject subject = contrast_subject(survey->contrast, rank);
+		struct effect effect = contrast_measure(survey->contrast, NULL, &subject);
+		if (effect.doubt >= LIKELY_DOUBT || effect.objection || !effect.change ||
+		    effect_is_root(&effect))
+			continue;
+
+		bool holds = effect_holds(&effect, min_delta,
+					  contrast_doubt_limit(survey->contrast, rank, error_rate));
+		*LIST_ADD(&survey->effects) = effect;
+		if (holds || effect.change < 0)
+			*LIST_ADD(&survey->candidates) = (struct candidate){
+				effect, 1, holds ? PRECEDENCE_CERTAIN : PRECEDENCE_LIKELY
+			};
+	}
+}
+
+static struct source_range *range_of(struct survey *survey)
+{
+	return survey->plan->releases ?
+		       analysis_range(survey->analysis, survey->plan->before, survey->plan->after) :
+		       NULL;
+}
+
+static bool is_edited(struct survey *survey, uint32_t function)
+{
+	const struct source_range *range = range_of(survey);
+
+	return range && change_set_find(&range->changes, &survey->functions[function]);
+}
+
+static void set_preferences(struct survey *survey)
+{
+	LIST_EACH(candidate, &survey->candidates) {
+		uint32_t function = effect_position(&candidate->effect).function;
+
+		if (function_is_nameless(&survey->functions[function]))
+			candidate->preference = NAMELESS_PREFERENCE;
+		else if (candidate->precedence == PRECEDENCE_CERTAIN && is_edited(survey, function))
+			candidate->preference = EDITED_PREFERENCE;
+	}
+}
+
+/* Over the time of the clearest effect, which ends at that function's other shifts. */
+static int read_trees(struct survey *survey, struct error *error)
+{
+	const struct calendar *calendar = &survey->analysis->calendar;
+	const struct effect *clearest = NULL;
+	int err = 0;
+
+	LIST_EACH(candidate, &survey->candidates)
+		if (!clearest || candidate->effect.doubt < clearest->doubt)
+			clearest = &candidate->effect;
+	for (int side = BEFORE; side <= AFTER && clearest && !err && !survey->trees[side]; side++) {
+		const struct trace_side *span = &clearest->sides[side];
+		uint32_t release = side == BEFORE ? survey->plan->before : survey->plan->after;
+		struct stacks_query query = {
+			calendar->scope.service,
+			survey_is_of_release(survey) ? calendar_release(calendar, release)->name :
+						       NULL,
+			side == BEFORE ? MAX(span->start,
+					     MIN(span->end, survey->design.time) - STACKS_SPAN_S) :
+					 span->start,
+			MIN(span->end, MAX(span->start, survey->design.time) + STACKS_SPAN_S),
+		};
+
+		survey->trees[side] = calltree_new();
+		err = store_read_stacks(survey->analysis->store, &query, survey->trees[side],
+					error);
+	}
+	return err;
+}
+
+static bool needs_causes(const struct survey *survey)
+{
+	LIST_EACH(candidate, &survey->candidates) {
+		const struct claim *claim = candidate->tag;
+
+		if (claim ? claim->is_own : candidate->precedence == PRECEDENCE_CERTAIN)
+			return true;
+	}
+	return false;
+}
+
+static int find_causes(struct survey *survey, double scale, struct error *error)
+{
+	forget_causes(survey);
+	contrast_set_scale(survey->contrast, scale);
+	measure_all(survey);
+	claims_add(survey);
+	if (!needs_causes(survey))
+		return 0;
+
+	int err = loaded_functions(survey->analysis->loaded, &survey->functions, error);
+	if (err)
+		return err;
+	quality_screen(survey);
+	if (!needs_causes(survey))
+		return 0;
+	set_preferences(survey);
+	err = read_trees(survey, error);
+	if (err)
+		return err;
+	stack_diff_build(&survey->diff, survey->design.history,
+			 (const struct calltree *const *)survey->trees, scale);
+	causes_find(&survey->causes, &survey->diff, survey->candidates.items,
+		    survey->candidates.count, survey->analysis->options->min_delta);
+	return 0;
+}
+
+/* The after side's CPU time for each host and second, over the before side's. */
+static double load_ratio(const struct survey *survey)
+{
+	double cpu_s[2] = {}, seconds[2] = {};
+
+	for (size_t c = 0; c < survey->design.history->cells.count; c++) {
+		const struct history_cell *cell = &survey->design.history->cells.items[c];
+		enum role role = survey->design.cells[c].role;
+
+		cpu_s[role == ROLE_AFTER] += role_is_side(role) ? cell->cpu_s : 0;
+		seconds[role == ROLE_AFTER] += role_is_side(role) ? cell->host_seconds : 0;
+	}
+	return cpu_s[AFTER] / seconds[AFTER] / (cpu_s[BEFORE] / seconds[BEFORE]);
+}
+
+/*
+ * How far-fetched the present scale's account is. Each cause counts, less so if its function was
+ * edited or it is known already; and with steady traffic the true bulk keeps its CPU time.
+ */
+static double account_cost(struct survey *survey)
+{
+	double cost = MIN(2 * fabs(log(contrast_scale(survey->contrast) * load_ratio(survey))),
+			  0.4);
+
+	LIST_EACH(cause, &survey->causes) {
+		const struct candidate *candidate = cause->candidate;
+
+		if (candidate->precedence == PRECEDENCE_CERTAIN)
+			cost += candidate->preference == EDITED_PREFERENCE ? 0.4 : 1;
+		else if (candidate->precedence == PRECEDENCE_GIVEN)
+			cost += 0.2;
+	}
+	return cost;
+}
+
+int survey_run(struct survey *survey, struct error *error)
+{
+	if (!survey->contrast)
+		return 0;
+
+	const struct bulk *bulk = contrast_bulk(survey->contrast);
+	int err = find_causes(survey, bulk->scales[0], error);
+	/* The majority is given up only for a clearly simpler account. */
+	double best_cost = account_cost(survey) - 0.05, best = bulk->scales[0];
+
+	for (size_t i = 1; i < bulk->count && !err && survey->causes.count; i++) {
+		err = find_causes(survey, bulk->scales[i], error);
+		if (!err && survey->causes.count && account_cost(survey) < best_cost) {
+			best_cost = account_cost(survey);
+			best = bulk->scales[i];
+		}
+	}
+	if (!err && best != contrast_scale(survey->contrast))
+		err = find_causes(survey, best, error);
+	return err ?: loaded_check(survey->analysis->loaded, error);
+}

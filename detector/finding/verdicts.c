@@ -1,0 +1,107 @@
+#include "detector/finding/verdicts.h"
+
+#include <math.h>
+
+#include "detector/finding/fold.h"
+#include "detector/finding/locate.h"
+
+/* Few of a drift's many small steps are any one commit's. */
+#define DRIFT_CERTAINTY 0.45
+
+static void blame(struct verdict *verdict, struct survey *survey)
+{
+	struct analysis *analysis = survey->analysis;
+	double certainty = 1;
+
+	if (survey->design.is_drift) {
+		verdict->range = analysis_range(analysis, survey->plan->before,
+						survey->plan->after);
+		certainty = DRIFT_CERTAINTY;
+	} else if (verdict->finding) {
+		verdict->release = verdict->finding->release;
+	} else if (survey_is_of_release(survey)) {
+		verdict->release = verdict->effect->is_off_time ? NO_RELEASE : survey->plan->after;
+	} else {
+		verdict->release = locate_release(survey, verdict->cause, &certainty);
+	}
+	if (verdict->release != NO_RELEASE)
+		verdict->range =
+			analysis_range(analysis,
+				       survey_is_of_release(survey) ?
+					       survey->plan->before :
+					       analysis->calendar.predecessors[verdict->release],
+				       verdict->release);
+	if (!verdict->range)
+		return;
+
+	struct lead_list leads = leads_find(verdict->cause, &survey->diff, survey->functions);
+	suspects_rank(&verdict->suspects, verdict->range, &leads, certainty);
+	free(leads.items);
+}
+
+static int compare_verdicts(const void *left, const void *right)
+{
+	const struct verdict *a = left, *b = right;
+
+	return COMPARE(fabs(b->change), fabs(a->change)) ?: COMPARE(a->cause, b->cause);
+}
+
+void verdicts_reach(struct verdict_list *out, struct survey *survey)
+{
+	*out = (struct verdict_list){};
+	LIST_EACH(cause, &survey->causes) {
+		const struct effect *effect = &cause->candidate->effect;
+		const struct claim *claim = cause->candidate->tag;
+
+		if (claim && !claim->is_own)
+			continue;
+		struct verdict *verdict = LIST_ADD(out);
+		*verdict = (struct verdict){
+			.cause = cause,
+			.effect = effect,
+			.finding = claim ? claim->finding : NULL,
+			.kind = effect->went_back || effect->came_back ? KIND_TRANSIENT :
+				cause->change > 0		       ? KIND_REGRESSION :
+									 KIND_IMPROVEMENT,
+			.change = cause->change,
+			.release = NO_RELEASE,
+			.is_dropped = cause->candidate->precedence == PRECEDENCE_LIKELY,
+		};
+		if (!verdict->is_dropped)
+			blame(verdict, survey);
+	}
+	mem_sort(out->items, out->count, sizeof(*out->items), compare_verdicts);
+	fold_moves(out, survey);
+	fold_companions(out, survey);
+}
+
+void verdict_list_clear(struct verdict_list *list)
+{
+	LIST_EACH(verdict, list)
+		suspect_list_clear(&verdict->suspects);
+	free(list->items);
+}
+
+static bool explains(const struct verdict *verdict, uint32_t function)
+{
+	LIST_EACH(other, &verdict->cause->explained)
+		if (effect_position(&(*other)->effect).function == function)
+			return true;
+	return effect_position(verdict->effect).function == function;
+}
+
+bool verdicts_excuse(const struct verdict_list *list, uint32_t function)
+{
+	LIST_EACH(verdict, list)
+		if (verdict->kind == KIND_COST_SHIFT && explains(verdict, function))
+			return true;
+	return false;
+}
+
+bool verdicts_involve_move(const struct verdict_list *list, uint32_t function)
+{
+	LIST_EACH(verdict, list)
+		if (verdict->change != verdict->cause->change && explains(verdict, function))
+			return true;
+	return false;
+}

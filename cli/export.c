@@ -1,7 +1,9 @@
 #include <string.h>
 
+#include "base/log.h"
 #include "base/rows/writer.h"
 #include "cli/ask.h"
+#include "detector/detector.h"
 
 static const struct usage tuples_usage = {
 	"stackshift export --data DIR [-o FILE] [OPTION...]",
@@ -32,12 +34,24 @@ static void suggest_format(const char *path, struct parameters *parameters)
 		parameters_add(parameters, "format", row_format_name(format));
 }
 
+/* A backup or another user's folder is still worth exporting. */
+static int catch_up(struct store *store, struct error *error)
+{
+	int err = detector_catch_up(store, error);
+
+	if (err != -EACCES && err != -EPERM && err != -EROFS && err != -ENOSPC)
+		return err;
+	log_warn("%s; exporting the tuples as they were last stored", error->text);
+	*error = (struct error){};
+	return 0;
+}
+
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
 {
 	static const struct asking series = { &export_series_question, &series_usage,
 					      .from_output = suggest_format };
 	static const struct asking tuples = { &export_question, &tuples_usage,
-					      .from_output = suggest_format };
+					      .from_output = suggest_format, .prepare = catch_up };
 
 	if (argc > 1 && !strcmp(argv[1], "series"))
 		return ask(&series, argc - 1, argv + 1, line, error);

@@ -192,21 +192,21 @@ static bool submit(struct exchange *exchange)
 		lane_handle(request, NULL);
 		return false;
 	}
-	/* Requests with bodies are bounded by their bytes. */
-	if (request->route->body == BODY_NONE &&
-	    lane_waiting(hub->lanes[request->route->lane]) >= LIMIT_WAITING_QUERIES) {
-		refuse_for_now(request, LIMIT_WAITING_QUERIES, "waiting queries");
-		return false;
-	}
+
+	struct lane *lane = hub->lanes[request->route->lane];
 	pthread_mutex_lock(&hub->lock);
-	exchange->is_submitted = !hub->stopping;
-	if (exchange->is_submitted) {
-		hub->submitted++;
-		MHD_suspend_connection(exchange->request.connection);
-		lane_submit(hub->lanes[request->route->lane], request);
-	} else {
+	if (hub->stopping) {
 		request_reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
 				    "the collector is stopping");
+	} else if (request->route->body == BODY_NONE &&
+		   lane_waiting(lane) >= LIMIT_WAITING_QUERIES) {
+		/* Requests with bodies are bounded by their bytes. */
+		refuse_for_now(request, LIMIT_WAITING_QUERIES, "waiting queries");
+	} else {
+		exchange->is_submitted = true;
+		hub->submitted++;
+		MHD_suspend_connection(request->connection);
+		lane_submit(lane, request);
 	}
 	pthread_mutex_unlock(&hub->lock);
 	return exchange->is_submitted;

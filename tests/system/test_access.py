@@ -137,6 +137,13 @@ class Certificates(Guarded):
         self.load("main 5\n", "--tls-ca", self.work / "ca.pem", target=remote)
         self.assertEqual(self.stacks(), {"main": 5})
 
+    def test_large_bodies_pass_both_ways(self):
+        collector = Collector(self, *self.flags, tls=self.context())
+        text = "".join(sorted(f"main;f{secrets.token_hex(500)} 1\n" for _ in range(3000)))
+        labels = {"service": "shop", "release": 1, "host": "h", "time": "1h"}
+        self.assertEqual(collector.send("POST", "/api/v1/import", text, labels).status, 200)
+        self.assertTrue(collector.get("/api/v1/profile", format="folded").body.decode() == text)
+
     def test_a_renewed_certificate_breaks_no_connection(self):
         collector = Collector(self, *self.flags, tls=self.context())
 

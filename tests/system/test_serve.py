@@ -1,5 +1,8 @@
 """`stackshift serve`: windows in, limits, and what it says about itself."""
+import contextlib
 import gzip
+import http.client
+import itertools
 import resource
 import shutil
 import subprocess
@@ -44,6 +47,26 @@ class Windows(DataCase):
         self.assertEqual(self.stacks(), STACKS)
         self.assertEqual(Collector(self).send("POST", WINDOWS, body).status, 200)
         self.assertEqual(self.stacks(), STACKS)
+
+    def test_stopping_under_load_stores_what_it_acknowledged(self):
+        collector, start, statuses = Collector(self), last_minute(), []
+
+        def send(sender):
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                for number in itertools.count(sender << 32):
+                    body = window({"main": 1}, number, start)
+                    statuses.append(collector.send("POST", WINDOWS, body).status)
+                    collector.get("/api/v1/releases")
+
+        with ThreadPoolExecutor(8) as pool:
+            senders = pool.map(send, range(1, 9))
+            try:
+                wait_until(lambda: len(statuses) > 50, "some windows")
+            finally:
+                collector.stop()
+            list(senders)
+        self.assertLessEqual(set(statuses), {200, 503})
+        self.assertIn(self.stacks()["main"] - statuses.count(200), range(9))
 
     def test_each_refusal_has_its_status_and_its_cause(self):
         collector, start = Collector(self), last_minute()

@@ -16,6 +16,17 @@
 /* Docker kills a container 10 seconds after asking it to stop. */
 #define STOP_SECONDS 8
 
+struct options {
+	double detect_every_s;
+};
+
+#define FIELD(name) offsetof(struct options, name)
+static const struct setting settings[] = {
+	{ "detect-every", parse_duration, FIELD(detect_every_s), "5m",
+	  "how often to look for regressions; 0 for never" },
+	{},
+};
+
 static const struct usage usage = {
 	"stackshift serve --data DIR [--listen 127.0.0.1:PORT] [OPTION...]",
 	"Runs the collector: it stores the windows that agents send, answers queries, and looks for\n"
@@ -38,6 +49,7 @@ struct chore {
 };
 
 struct collector {
+	struct options options;
 	struct store_options store_options;
 	struct access_options access;
 	struct symbol_options symbol_options;
@@ -59,6 +71,11 @@ static int expire(struct chore *chore, const _Atomic bool *stop, struct error *e
 {
 	return retention_apply(chore->store, &chore->collector->retention, clock_unix_s(), stop,
 			       error);
+}
+
+static int detect(struct chore *chore, const _Atomic bool *stop, struct error *error)
+{
+	return detector_pass(chore->store, &chore->collector->detector_options, error);
 }
 
 static void chore_run(void *context, const _Atomic bool *stop)
@@ -83,6 +100,7 @@ static int start_chores(struct collector *collector, struct error *error)
 	const struct chore plans[] = {
 		{ TASK_COMPACTION, compact, COMPACT_INTERVAL_S },
 		{ TASK_RETENTION, expire, RETENTION_INTERVAL_S },
+		{ TASK_DETECTION, detect, collector->options.detect_every_s },
 	};
 
 	for (const struct chore *plan = plans; plan < plans + ARRAY_SIZE(plans); plan++) {
@@ -219,6 +237,8 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	const struct setting_group groups[] = { { data_settings, &collector.store_options },
 						{ access_settings, &collector.access },
 
+						{ settings, &collector.options },
+						{ detector_settings, &collector.detector_options },
 						{ retention_settings, &collector.retention },
 						{ symbol_settings, &collector.symbol_options },
 						{ layout_settings, &collector.store_options },

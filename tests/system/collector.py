@@ -104,6 +104,13 @@ def folded(stacks):
     return "".join(f"{stack} {count}\n" for stack, count in stacks.items())
 
 
+def perf_script(stacks):
+    samples = [stack for stack, count in stacks.items() for _ in range(count)]
+    return "".join(f"shop 41 {7 + i / 100:.6f}: 10000000 cpu-clock: \n" +
+                   "".join(f"\t 11a0 {name}+0x1c (/srv/shop)\n" for name in stack.split(";")[::-1])
+                   + "\n" for i, stack in enumerate(samples))
+
+
 def varint(value):
     return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
 

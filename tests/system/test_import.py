@@ -5,19 +5,12 @@ import os
 import shutil
 import subprocess
 
-from collector import DataCase, folded, pprof
+from collector import DataCase, folded, perf_script, pprof
 from harness import STACKSHIFT, Repository, needs_root
 
 STACKS = {"main;parse": 30, "main;serve;write": 10}
 HEADER = "path,time,duration,hz,service,release,host\n"
 START = 1767603600  # 2026-01-05T09:00:00Z
-
-
-def perf_script(stacks):
-    samples = [stack for stack, count in stacks.items() for _ in range(count)]
-    return "".join(f"shop 41 {7 + i / 100:.6f}: 10000000 cpu-clock: \n" +
-                   "".join(f"\t 11a0 {name}+0x1c (/srv/shop)\n" for name in stack.split(";")[::-1])
-                   + "\n" for i, stack in enumerate(samples))
 
 
 class Files(DataCase):

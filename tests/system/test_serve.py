@@ -3,13 +3,14 @@ import contextlib
 import gzip
 import http.client
 import itertools
+import random
 import resource
 import shutil
 import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from collector import Collector, DataCase, last_minute, pprof, window
+from collector import Collector, DataCase, folded, last_minute, pprof, window
 from harness import wait_until
 
 WINDOWS = "/api/v1/windows"
@@ -138,6 +139,53 @@ class Overload(DataCase):
         self.assert_busy(collector.get("/healthz"), f"{limit} connections")
         kept[0].close()
         wait_until(lambda: collector.get("/healthz").status == 200, "room")
+
+
+class Timers(DataCase):
+    def run_release(self, release, parse, first_hour):
+        """Four hosts for three hours."""
+        rng, rows = random.Random(first_hour), ["path,time,host"]
+        for step in range(12):
+            for host in range(4):
+                weights = {"parse": parse, "route": 3000, "write": 4000, "log": 2000}
+                stacks = {f"main;{name}": round(rng.gauss(mean, mean ** 0.5))
+                          for name, mean in weights.items()}
+                path = self.write(f"{step}-{host}", folded(stacks))
+                rows.append(f"{path},{1767600000 + first_hour * 3600 + step * 900},web-{host}")
+        self.stackshift("import", "--data", self.data, "--service", "shop", "--release", release,
+                        "--duration", 900, "--manifest", self.write("m.csv", "\n".join(rows)))
+
+    def test_the_detector_opens_and_resolves_a_regression_by_itself(self):
+        collector = Collector(self, "--detect-every", "200ms")
+        remote, name = ("--collector", collector.url), 'regressions_open{service="shop"}'
+        self.run_release(1, 1000, 0)
+        self.run_release(2, 2000, 3)
+        wait_until(lambda: collector.metrics()[name] == 1, "a regression")
+        finding, = self.ask("findings", *remote, "--kind", "regression")
+        self.assertEqual((finding["function"], finding["release"]), ("parse", "2"))
+        self.assertEqual(self.ask("explain", *remote, finding["id"])["id"], finding["id"])
+        self.stackshift("gate", *remote, "--service", "shop", "--baseline", 1, "--candidate", 2,
+                        code=1)
+        self.run_release(1, 1000, 6)
+        wait_until(lambda: collector.metrics()[name] == 0, "the rollback")
+        metrics = collector.metrics()
+        self.assertEqual(metrics['task_failures_total{task="detection"}'], 0)
+        self.assertLess(metrics["detector_lag_seconds"], 60)
+
+    def test_detect_over_http_has_the_collector_s_settings(self):
+        collector = Collector(self, "--detect-every", 0, "--min-delta", "50%")
+        self.run_release(1, 1000, 0)
+        self.run_release(2, 2000, 3)
+        detect = ("detect", "--collector", collector.url, "--kind", "regression")
+        self.assertEqual(self.ask(*detect), [])
+        self.assertEqual(len(self.ask(*detect, "--min-delta", "1%")), 1)
+
+    def test_only_serve_deletes_old_data(self):
+        self.load("old 1\n", start="2025-01-05T09:00:00Z")
+        self.load("new 1\n", start="1h")
+        self.assertEqual(self.stacks(), {"old": 1, "new": 1})
+        Collector(self, "--keep", "60d")
+        wait_until(lambda: self.stacks() == {"new": 1}, "retention")
 
 
 class Metrics(DataCase):

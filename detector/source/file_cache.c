@@ -114,6 +114,15 @@ static uint32_t count_newlines(const char *text, const char *end)
 	return count;
 }
 
+/* Compilers take a file whose lines end in CR alone; the grammars do not. */
+static void mend_line_ends(char *text)
+{
+	if (strchr(text, '\n'))
+		return;
+	while ((text = strchr(text, '\r')))
+		*text = '\n';
+}
+
 static void cut_into_pieces(struct source_file *file, uint32_t size)
 {
 	AUTO_CLEAR(piece_list) struct piece_list list = {};
@@ -151,6 +160,7 @@ struct source_file *file_cache_add(struct file_cache *cache, const git_oid *blob
 
 	struct source_file *file = xcalloc(1, sizeof(*file));
 	*file = (struct source_file){ *blob, language, language, text, .cache = cache };
+	mend_line_ends(text);
 	size = strlen(text);
 	cut_into_pieces(file, (uint32_t)size);
 	file->bytes = MAX(size + file->pieces.capacity * sizeof(*file->pieces.items),

@@ -186,15 +186,19 @@ static int score_path(const char *sampled_path, size_t length, const char *sourc
 	return shared && !must_end_alike ? SCORE_PART * (int)shared : MISMATCH;
 }
 
+/* "" if the variant names none. */
 static const char *find_trait(const char *variant)
 {
-	return text_starts_with(variant, "as ") ? variant : strstr(variant, " as ");
+	if (text_starts_with(variant, "as "))
+		return variant;
+	return strstr(variant, " as ") ?: "";
 }
 
 /* A variant is a file, parameters or a trait, or a file and then one of the others. */
 static int score_variant(const char *variant, const struct function_version *source)
 {
-	const char *signature = find_trait(variant) ?: strchrnul(variant, '(');
+	const char *trait = find_trait(variant);
+	const char *signature = *trait ? trait : strchrnul(variant, '(');
 	size_t length = (size_t)(signature - variant);
 
 	while (length && variant[length - 1] == ' ')
@@ -210,9 +214,9 @@ static bool is_default_method(const struct function *sampled, const struct funct
 {
 	const char *trait = find_trait(sampled->variant), *method = strrchr(sampled->name, ':');
 
-	if (!trait || !method)
+	if (!*trait || !method)
 		return false;
-	trait = strstr(trait, "as ") + strlen("as ");
+	trait += (*trait == ' ') + strlen("as ");
 	AUTO_FREE char *name = xasprintf("%.*s:%s", (int)strcspn(trait, "<"), trait, method);
 	return !strcmp(name, source->name);
 }

@@ -155,7 +155,8 @@ SAME = [
      "/* New. */\nint f(int a) // why\n{\n#if 0\n old();\n#endif\n\treturn a \\\n + 1;\n}"),
     ("a.cc", "int f(V<V<int>> a){return 1;}", "int f(V<V<int> > a)\r\n{\r\n  return 1;\r\n}"),
     ("a.rs", "fn f(a: A) { a.map(|x| g(x, 1)); match a { A => 1, _ => 2 } }",
-     "/// Doc.\nfn f(\n a: A,\n) { a.map(|x| { // c\n g(x, 1,) }); match a { A => { 1 } _ => 2, }}"),
+     "/// Doc.\nfn f(\n a: A,\n) { a.map(|x| { // c\n g(x, 1,) });"
+     "match a { A => { 1 } _ => 2, }}"),
     ("a.go", "package a\nfunc f() { a(1, 2); b() }",
      "package a\n// Doc.\nfunc f() {\n\ta(\n1,\n2,\n) // c\n\tb()\n}"),
     ("a.py", "def f(a):\n  x = a, 'b'; y = (1,)\n  return a and \\\n b\n",
@@ -260,8 +261,8 @@ class Languages(Case):
     def test_line_ends_and_encodings_are_no_change(self):
         texts = {path: unmark(marked)[0] for path, marked in SOURCES.items()}
         self.repo.commit(texts)
-        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
-            changes = self.changes_of({path: text.replace("\n", "\r\n").encode(encoding)
+        for end, encoding in [("\r\n", "utf-8-sig"), ("\r", "utf-8"), ("\r\n", "utf-16")]:
+            changes = self.changes_of({path: text.replace("\n", end).encode(encoding)
                                        for path, text in texts.items()})
             self.assertEqual((changes["functions"], changes["outside"]), ([], []), encoding)
 

@@ -133,20 +133,20 @@ static bool name_scope(struct naming *naming)
 	return naming->name.size;
 }
 
-#define SHARED_DESCRIPTION                                                                                 \
-	.separator = "::", .has_preprocessor = true, .name_function = name_function,                       \
-	.name_scope = name_scope,                                                                          \
-	.roles = {                                                                                         \
-		[ROLE_FUNCTION] = "function_definition",                                                   \
-		[ROLE_SCOPE] = "namespace_definition class_specifier struct_specifier "                    \
-			       "union_specifier",                                                          \
-		[ROLE_WRAPPER] = "template_declaration friend_declaration",                                \
-		[ROLE_BLOCK] =                                                                             \
-			"translation_unit declaration_list field_declaration_list "                        \
-			"enumerator_list compound_statement case_statement labeled_statement else_clause", \
-		[ROLE_LOOP] = "for_statement for_range_loop while_statement do_statement",                 \
-		[ROLE_BRANCH] = "if_statement switch_statement case_statement",                            \
-		[ROLE_CALL] = "call_expression new_expression",                                            \
+#define SHARED_DESCRIPTION                                                                                   \
+	.separator = "::", .has_preprocessor = true, .name_function = name_function,                         \
+	.name_scope = name_scope,                                                                            \
+	.roles = {                                                                                           \
+		[ROLE_FUNCTION] = "function_definition",                                                     \
+		[ROLE_SCOPE] = ("namespace_definition class_specifier struct_specifier "                     \
+				"union_specifier"),                                                          \
+		[ROLE_WRAPPER] = "template_declaration friend_declaration",                                  \
+		[ROLE_BLOCK] =                                                                               \
+			("translation_unit declaration_list field_declaration_list "                         \
+			 "enumerator_list compound_statement case_statement labeled_statement else_clause"), \
+		[ROLE_LOOP] = "for_statement for_range_loop while_statement do_statement",                   \
+		[ROLE_BRANCH] = "if_statement switch_statement case_statement",                              \
+		[ROLE_CALL] = "call_expression new_expression",                                              \
 	}
 
 const struct language language_c = {

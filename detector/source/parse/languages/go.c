@@ -92,13 +92,13 @@ const struct language language_go = {
 	.grammar = tree_sitter_go,
 	.roles = {
 		[ROLE_FUNCTION] = "function_declaration method_declaration",
-		[ROLE_BLOCK] = "source_file block expression_case type_case default_case "
+		[ROLE_BLOCK] = ("source_file block expression_case type_case default_case "
 			       "communication_case labeled_statement const_declaration "
-			       "var_spec_list",
+			       "var_spec_list"),
 		[ROLE_LOOP] = "for_statement",
 		[ROLE_LOOP_CLAUSE] = "for_clause range_clause",
-		[ROLE_BRANCH] = "if_statement expression_switch_statement type_switch_statement "
-				"select_statement expression_case type_case communication_case",
+		[ROLE_BRANCH] = ("if_statement expression_switch_statement type_switch_statement "
+				"select_statement expression_case type_case communication_case"),
 		[ROLE_CALL] = "call_expression",
 		[ROLE_COMMENT] = "comment",
 		[ROLE_ATOM] = "interpreted_string_literal raw_string_literal",

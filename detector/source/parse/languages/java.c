@@ -33,15 +33,15 @@ const struct language language_java = {
 	.extensions = "java",
 	.grammar = tree_sitter_java,
 	.roles = {
-		[ROLE_FUNCTION] = "method_declaration constructor_declaration "
-				  "compact_constructor_declaration static_initializer",
-		[ROLE_SCOPE] = "class_declaration interface_declaration enum_declaration "
-			       "record_declaration annotation_type_declaration",
-		[ROLE_BLOCK] = "program block constructor_body class_body interface_body enum_body "
-			       "enum_body_declarations switch_block_statement_group",
+		[ROLE_FUNCTION] = ("method_declaration constructor_declaration "
+				  "compact_constructor_declaration static_initializer"),
+		[ROLE_SCOPE] = ("class_declaration interface_declaration enum_declaration "
+			       "record_declaration annotation_type_declaration"),
+		[ROLE_BLOCK] = ("program block constructor_body class_body interface_body enum_body "
+			       "enum_body_declarations switch_block_statement_group"),
 		[ROLE_LOOP] = "for_statement enhanced_for_statement while_statement do_statement",
-		[ROLE_BRANCH] = "if_statement switch_expression switch_rule "
-				"switch_block_statement_group",
+		[ROLE_BRANCH] = ("if_statement switch_expression switch_rule "
+				"switch_block_statement_group"),
 		[ROLE_CALL] = "method_invocation object_creation_expression",
 		[ROLE_COMMENT] = "line_comment block_comment",
 		[ROLE_ATOM] = "string_literal",

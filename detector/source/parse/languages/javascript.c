@@ -107,37 +107,37 @@ static void end_signatures(TSNode root, char *text)
 	}
 }
 
-#define SHARED_DESCRIPTION                                                                      \
-	.separator = ".", .has_optional_semicolons = true, .name_function = name_function,      \
-	.name_scope = name_scope,                                                               \
-	.roles = {                                                                              \
-		[ROLE_FUNCTION] = "function_declaration generator_function_declaration "        \
-				  "method_definition function_expression generator_function "   \
-				  "arrow_function",                                             \
-		[ROLE_SCOPE] = "class_declaration abstract_class_declaration class object "     \
-			       "internal_module",                                               \
-		[ROLE_WRAPPER] = "export_statement variable_declarator assignment_expression "  \
-				 "expression_statement pair field_definition "                  \
-				 "public_field_definition " TRANSPARENT,                        \
-		[ROLE_SOLE_WRAPPER] = "lexical_declaration variable_declaration",               \
-		[ROLE_PREFIX] = "decorator",                                                    \
-		[ROLE_BLOCK] = "program statement_block class_body switch_case switch_default " \
-			       "else_clause",                                                   \
-		[ROLE_LOOP] = "for_statement for_in_statement while_statement do_statement",    \
-		[ROLE_BRANCH] = "if_statement switch_statement switch_case",                    \
-		[ROLE_CALL] = "call_expression new_expression",                                 \
-		[ROLE_COMMENT] = "comment html_comment",                                        \
-		[ROLE_STRING] = "string",                                                       \
-		[ROLE_ATOM] = "string_fragment escape_sequence",                                \
-		[ROLE_OPERATOR] = "binary_expression unary_expression ternary_expression "      \
-				  "assignment_expression augmented_assignment_expression "      \
-				  "sequence_expression await_expression yield_expression "      \
-				  "arrow_function as_expression satisfies_expression "          \
-				  "new_expression",                                             \
-		[ROLE_GROUP] = "parenthesized_expression",                                      \
-		[ROLE_OPERAND_GROUP] = "formal_parameters",                                     \
-		[ROLE_OPTIONAL_COMMAS] = "object_type interface_body",                          \
-		[ROLE_PROSE] = "jsx_text",                                                      \
+#define SHARED_DESCRIPTION                                                                       \
+	.separator = ".", .has_optional_semicolons = true, .name_function = name_function,       \
+	.name_scope = name_scope,                                                                \
+	.roles = {                                                                               \
+		[ROLE_FUNCTION] = ("function_declaration generator_function_declaration "        \
+				   "method_definition function_expression generator_function "   \
+				   "arrow_function"),                                            \
+		[ROLE_SCOPE] = ("class_declaration abstract_class_declaration class object "     \
+				"internal_module"),                                              \
+		[ROLE_WRAPPER] = ("export_statement variable_declarator assignment_expression "  \
+				  "expression_statement pair field_definition "                  \
+				  "public_field_definition " TRANSPARENT),                       \
+		[ROLE_SOLE_WRAPPER] = "lexical_declaration variable_declaration",                \
+		[ROLE_PREFIX] = "decorator",                                                     \
+		[ROLE_BLOCK] = ("program statement_block class_body switch_case switch_default " \
+				"else_clause"),                                                  \
+		[ROLE_LOOP] = "for_statement for_in_statement while_statement do_statement",     \
+		[ROLE_BRANCH] = "if_statement switch_statement switch_case",                     \
+		[ROLE_CALL] = "call_expression new_expression",                                  \
+		[ROLE_COMMENT] = "comment html_comment",                                         \
+		[ROLE_STRING] = "string",                                                        \
+		[ROLE_ATOM] = "string_fragment escape_sequence",                                 \
+		[ROLE_OPERATOR] = ("binary_expression unary_expression ternary_expression "      \
+				   "assignment_expression augmented_assignment_expression "      \
+				   "sequence_expression await_expression yield_expression "      \
+				   "arrow_function as_expression satisfies_expression "          \
+				   "new_expression"),                                            \
+		[ROLE_GROUP] = "parenthesized_expression",                                       \
+		[ROLE_OPERAND_GROUP] = "formal_parameters",                                      \
+		[ROLE_OPTIONAL_COMMAS] = "object_type interface_body",                           \
+		[ROLE_PROSE] = "jsx_text",                                                       \
 	}
 
 const struct language language_javascript = {

@@ -17,8 +17,8 @@ const struct language language_python = {
 		[ROLE_SCOPE] = "class_definition",
 		[ROLE_WRAPPER] = "decorated_definition",
 		[ROLE_BLOCK] = "module block",
-		[ROLE_LOOP] = "for_statement while_statement list_comprehension set_comprehension "
-			      "dictionary_comprehension generator_expression",
+		[ROLE_LOOP] = ("for_statement while_statement list_comprehension set_comprehension "
+			      "dictionary_comprehension generator_expression"),
 		[ROLE_LOOP_CLAUSE] = "for_in_clause",
 		[ROLE_BRANCH] = "if_statement elif_clause match_statement case_clause",
 		[ROLE_CALL] = "call",
@@ -27,12 +27,12 @@ const struct language language_python = {
 		[ROLE_STRING] = "string concatenated_string",
 		[ROLE_ATOM] = "string_content",
 		[ROLE_TUPLE] = "tuple tuple_pattern subscript",
-		[ROLE_OPERATOR] = "binary_operator boolean_operator comparison_operator "
+		[ROLE_OPERATOR] = ("binary_operator boolean_operator comparison_operator "
 				  "unary_operator not_operator conditional_expression lambda "
 				  "named_expression await yield tuple expression_list "
-				  "tuple_pattern pattern_list",
-		[ROLE_GROUP] = "parenthesized_expression tuple tuple_pattern with_clause "
-			       "import_from_statement",
+				  "tuple_pattern pattern_list"),
+		[ROLE_GROUP] = ("parenthesized_expression tuple tuple_pattern with_clause "
+			       "import_from_statement"),
 	},
 	.separator = ".",
 	.has_optional_semicolons = true,

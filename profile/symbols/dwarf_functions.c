@@ -37,6 +37,16 @@ static bool symbol_says_more(struct walk *walk)
 					       text_ends_with(full, bare));
 }
 
+/* Methods are defined once. A template's specialisations may lie apart, but are one function. */
+static bool is_unique_in_cxx(Dwarf_Die *declaration, struct name *name)
+{
+	const char *text = buf_text(&name->text);
+
+	if (name->parameters.size)
+		return strstr(text, "::") && dwarf_hasattr(declaration, DW_AT_external);
+	return strcmp(text, dwarf_diename(declaration) ?: "") != 0;
+}
+
 static uint32_t describe(struct walk *walk, Dwarf_Die *die, bool has_symbol)
 {
 	Dwarf_Die declaration = dwarf_declaration(die);
@@ -48,9 +58,7 @@ static uint32_t describe(struct walk *walk, Dwarf_Die *die, bool has_symbol)
 		return NAMELESS;
 	if (has_symbol && language == LANGUAGE_CXX && symbol_says_more(walk))
 		name = &walk->symbol_name;
-	/* Specialisations of a template may lie in several files, and are one function. */
-	is_unique |= language == LANGUAGE_CXX && !name->parameters.size &&
-		     strcmp(buf_text(&name->text), dwarf_diename(die) ?: "") != 0;
+	is_unique |= language == LANGUAGE_CXX && is_unique_in_cxx(&declaration, name);
 	dwarf_read_file(die, &walk->path);
 	return 2 * table_builder_function(walk->builder, name, buf_text(&walk->path),
 					  dwarf_read_line(die, DW_AT_decl_line),

@@ -81,19 +81,30 @@ static const char *mangled_name(Dwarf_Die *die)
 	return name && (text_starts_with(name, "_Z") || text_starts_with(name, "_R")) ? name : NULL;
 }
 
-/* Appends "ns::Type::name". Anonymous namespaces and enclosing functions are left out. */
-static void add_qualified(struct dwarf_nesting *nesting, Dwarf_Die *die, int links, struct buf *out)
+/*
+ * Appends "ns::Type::name". Anonymous namespaces and enclosing functions are left out. Template
+ * arguments can hold anything, such as '>', so unless they are wanted they become "<>".
+ */
+static void add_qualified(struct dwarf_nesting *nesting, Dwarf_Die *die, bool with_arguments,
+			  int links, struct buf *out)
 {
 	Dwarf_Die declaration = dwarf_declaration(die), parent;
 	size_t start = out->size;
 
 	if (links < MAX_LINKS && dwarf_nesting_parent(nesting, &declaration, &parent) &&
 	    dwarf_tag(&parent) != DW_TAG_subprogram)
-		add_qualified(nesting, &parent, links + 1, out);
+		add_qualified(nesting, &parent, with_arguments, links + 1, out);
 
 	const char *name = dwarf_diename(&declaration);
-	if (name)
-		buf_printf(out, "%s%s", out->size > start ? "::" : "", name);
+	if (!name)
+		return;
+	buf_add_text(out, out->size > start ? "::" : "");
+
+	size_t length = strcspn(name, "<");
+	if (with_arguments || !length || !name[length] || text_starts_with(name, "operator<"))
+		buf_add_text(out, name);
+	else
+		buf_printf(out, "%.*s<>", (int)length, name);
 }
 
 static const char *builtin_name(const char *name)
@@ -154,7 +165,7 @@ static void add_type_of(struct dwarf_nesting *nesting, Dwarf_Die *die, bool is_o
 	} else if (dwarf_tag(&type) == DW_TAG_base_type) {
 		buf_add_text(out, builtin_name(dwarf_diename(&type) ?: ""));
 	} else {
-		add_qualified(nesting, &type, 0, out);
+		add_qualified(nesting, &type, true, 0, out);
 	}
 }
 
@@ -211,9 +222,10 @@ static void spell_function(struct dwarf_nesting *nesting, Dwarf_Die *die, enum l
 		if (is_lambda)
 			return;
 	}
-	add_qualified(nesting, &declaration, 0, out);
-	/* An external function without a linkage name is main, or extern "C". */
-	if (language == LANGUAGE_CXX && !dwarf_hasattr(&declaration, DW_AT_external))
+	add_qualified(nesting, &declaration, false, 0, out);
+	/* An external one without a linkage name is extern "C"; a template's do not count. */
+	if (language == LANGUAGE_CXX && !dwarf_hasattr(&declaration, DW_AT_external) &&
+	    !strstr(buf_text(out), "<>"))
 		add_parameters(nesting, &declaration, out);
 }
 
@@ -258,6 +270,15 @@ static void add_path(struct buf *out, const char *path)
 	}
 }
 
+static bool needs_folder(const char *file, const char *folder)
+{
+	/* -fdebug-prefix-map=ROOT=. turns both from absolute paths into ones that start at ROOT. */
+	if (*file == '/' || (text_starts_with(file, "./") && *folder == '.'))
+		return false;
+	/* libdw has put the unit's folder in front of some relative names already. */
+	return !text_starts_with(file, folder) || file[strlen(folder)] != '/';
+}
+
 /* dwarf_decl_file takes file 0 for none, though in DWARF 5 it is the unit's own source. */
 void dwarf_read_file(Dwarf_Die *die, struct buf *path)
 {
@@ -277,9 +298,7 @@ void dwarf_read_file(Dwarf_Die *die, struct buf *path)
 	const char *folder = read_text(&unit, DW_AT_comp_dir);
 	if (!file)
 		return;
-	/* libdw has put the unit's folder in front of some relative names already. */
-	if (*file != '/' && folder &&
-	    !(text_starts_with(file, folder) && file[strlen(folder)] == '/'))
+	if (folder && needs_folder(file, folder))
 		add_path(path, folder);
 	add_path(path, file);
 }

@@ -27,14 +27,13 @@ static int compare_sightings(const void *left, const void *right)
 {
 	const struct sighting *a = *(struct sighting *const *)left;
 	const struct sighting *b = *(struct sighting *const *)right;
+	int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
 
-	if (a->name != b->name)
-		return strcmp(a->name, b->name);
-	return COMPARE(a->is_closure, b->is_closure)	     ?:
-		       COMPARE(is_located(b), is_located(a)) ?:
-		       COMPARE(a->line - 1, b->line - 1)     ?:
-		       strcmp(a->file, b->file)		     ?:
-							       strcmp(a->parameters, b->parameters);
+	order = order ?: COMPARE(a->is_closure, b->is_closure);
+	order = order ?: COMPARE(is_located(b), is_located(a));
+	order = order ?: COMPARE(a->line - 1, b->line - 1);
+	order = order ?: strcmp(a->file, b->file);
+	return order ?: strcmp(a->parameters, b->parameters);
 }
 
 /* A closure lies in the nearest function of its name that starts above it. */
@@ -89,10 +88,17 @@ static void adopt(struct sighting *sighting, const struct sighting *owner)
 	sighting->role = owner->role;
 }
 
+/* Units reach one header by different paths: through links, or copies made by the build. */
+static bool is_same_header(const struct sighting *a, const struct sighting *b)
+{
+	return a->line && a->line == b->line && strstr(base_name(a->file), ".h") &&
+	       !strcmp(base_name(a->file), base_name(b->file));
+}
+
 static bool differ_by_file(const struct sighting *a, const struct sighting *b)
 {
 	return a->parameters == b->parameters && a->file != b->file && a->role != FILE_DESCRIBES &&
-	       b->role != FILE_DESCRIBES;
+	       b->role != FILE_DESCRIBES && !is_same_header(a, b);
 }
 
 /* The shortest end of path, in whole parts, that `other` does not end in. */

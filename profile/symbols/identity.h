@@ -9,7 +9,7 @@
 enum file_role {
 	FILE_DEFINES,	/* C and C++: the same name in another file is another function */
 	FILE_COMPILES,	/* likewise, but it is only the base name of the translation unit */
-	FILE_DESCRIBES, /* Go and Rust, whose qualified names are unique */
+	FILE_DESCRIBES, /* the qualified name is unique, as in Go and Rust */
 };
 
 /* The strings come from one strtab, so equal ones are equal pointers. None is NULL. */

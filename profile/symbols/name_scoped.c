@@ -75,6 +75,11 @@ static const char *after_non_bracket(const char *at)
 
 	if (end)
 		return end;
+	/* Whole words, since expect_operator<T> holds no operator. */
+	for (end = at; is_word(*end);)
+		end++;
+	if (end > at)
+		return end;
 	if (*at != '(') {
 		skip(&at, "->");
 		return at;

@@ -118,10 +118,9 @@ void table_builder_cover(struct table_builder *builder, enum layer layer, uint32
 static int compare_intervals(const void *left, const void *right)
 {
 	const struct interval *a = left, *b = right;
+	int order = COMPARE(a->start, b->start) ?: COMPARE(b->end, a->end);
 
-	return COMPARE(a->start, b->start)     ?:
-		       COMPARE(b->end, a->end) ?:
-						 COMPARE(b->scope, a->scope);
+	return order ?: COMPARE(b->scope, a->scope);
 }
 
 static void add_range(struct address_table *table, uint64_t start, uint32_t scope)

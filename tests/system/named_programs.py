@@ -4,7 +4,11 @@ A frame is written "function" or "function|variant", and a place as its frames w
 """
 import ctypes
 import fcntl
+import itertools
+import json
 import os
+import random
+import re
 import shutil
 import socket
 import struct
@@ -40,6 +44,31 @@ def outermost(places):
 def spell(frames):
     return ";".join(frame["function"] + ("|" + frame["variant"] if frame["variant"] else "")
                     for frame in frames)
+
+
+def random_addresses(program, count):
+    """Lines of hexadecimal addresses in the program's text."""
+    start, size = (int(number, 16) for number in re.search(
+        r" \.text +\w+ +(\w+) +\w+ +(\w+)", tool("readelf", "-SW", program)).groups())
+    rng = random.Random(1)
+    return "".join(f"{start + rng.randrange(size):#x}\n" for _ in range(count))
+
+
+def bare_chain(names):
+    """Without what a peer's short names cannot show: scopes, templates, and a function's parts."""
+    bare = (re.sub(r"<.*| .*", "", name).split("::")[-1] for name in names)
+    return [name for name, _ in itertools.groupby(bare)]
+
+
+def compare_with_llvm(ours, theirs):
+    """Takes both tools' JSON. Returns the pairs of chains for the addresses that LLVM can name.
+
+    It gives a lambda a frame of its own, so addresses in one are left out.
+    """
+    for place, line in zip(json.loads(ours), theirs.splitlines(), strict=True):
+        names = [frame["FunctionName"] for frame in reversed(json.loads(line)["Symbol"])]
+        if all(names) and not any(re.match(r"operator\(\)|_FUN$|~?<lambda", name) for name in names):
+            yield bare_chain(frame["function"] for frame in place["frames"]), bare_chain(names)
 
 
 class NamesCase(Case):

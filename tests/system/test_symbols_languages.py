@@ -2,7 +2,9 @@
 import glob
 import re
 
-from named_programs import SOURCES, NamesCase, marks, outermost, tool
+from harness import PLAIN_STACKSHIFT
+from named_programs import (SOURCES, NamesCase, compare_with_llvm, marks, outermost,
+                            random_addresses, tool)
 
 
 class C(NamesCase):
@@ -62,6 +64,22 @@ class C(NamesCase):
                 self.assertEqual((frames[2]["file"], frames[2]["line"]),
                                  (str(SOURCES / "shop.c"), line + 1))
 
+    def test_one_header_under_two_paths_and_a_prefix_map(self):
+        for folder in ("include", "copy", "src", "out"):
+            (self.work / folder).mkdir()
+        for unit, folder in (("a", "include"), ("b", "copy")):
+            (self.work / folder / "twice.h").write_text(
+                "__attribute__((noinline)) static int twice(int n) { return 2 * n; }")
+            (self.work / f"src/{unit}.c").write_text(
+                f'#include "../{folder}/twice.h"\nint {unit}(int n) {{ return twice(n) + 1; }}')
+        root = self.work.resolve()
+        tool("gcc", "-g", "-shared", f"-fdebug-prefix-map={root}=.", root / "src/a.c",
+             root / "src/b.c", cwd=root / "out")
+        addresses = re.findall(r"(\w+) [tT] (?:a|twice)$", tool("nm", root / "out/a.out"), re.M)
+        found = [place["frames"][0] for place in self.ask("symbols", root / "out/a.out", *addresses)]
+        self.assertEqual([(frame["function"], frame["variant"], frame["file"]) for frame in found],
+                         [("a", "", "src/a.c"), *[("twice", "", "copy/twice.h")] * 2])
+
     def test_library_stubs(self):
         for flags in ((), ("-fuse-ld=lld",), ("-fcf-protection", "-Wl,-z,ibtplt")):
             program = self.build_c(*flags)
@@ -75,6 +93,18 @@ class C(NamesCase):
         program = self.build_c("-s", "-rdynamic")
         self.assert_named(program, {offset: place if place in ("main", "restock") else ""
                                     for offset, place in marks(program).items()})
+
+    def test_a_real_program_is_named_as_llvm_names_it(self):
+        self.need("llvm-symbolizer")
+        addresses = random_addresses(PLAIN_STACKSHIFT, 10000)
+        ours = self.stackshift("symbols", "--json", PLAIN_STACKSHIFT, "-", input=addresses).stdout
+        theirs = tool("llvm-symbolizer", "--output-style=JSON", "--functions=short", "--obj",
+                      PLAIN_STACKSHIFT, input=addresses)
+        pairs = list(compare_with_llvm(ours, theirs))
+        if not pairs:
+            self.skipTest("stackshift was built without -g")
+        self.assertGreater(sum(len(chain) > 2 for _, chain in pairs), 100)
+        self.assertEqual([pair for pair in pairs if pair[0] != pair[1]], [])
 
 
 class Cxx(NamesCase):

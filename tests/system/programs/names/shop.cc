@@ -63,6 +63,13 @@ APART void post(unsigned long, const Cart &)
 	Ledger::round();
 }
 
+template <char Sign> struct Rule {
+	APART static void match()
+	{
+		MARK("shop::Rule::match");
+	}
+};
+
 APART void post(double)
 {
 	MARK("shop::post|(double)");
@@ -92,5 +99,7 @@ int main(int argc, char **)
 	shop::Box<shop::Box<char>>().open();
 	shop::post(argc, cart);
 	shop::post(0.5 * argc);
+	shop::Rule<'>'>::match();
+	shop::Rule<'('>::match();
 	shop::ship(argc);
 }

@@ -104,7 +104,7 @@ static int describe(struct schedule *schedule, uint32_t release, bool *is_news, 
 		return 0;
 
 	struct source_range *range = analysis_range(analysis, predecessor, release);
-	source_range_read_commits(range);
+	source_range_read_touches(range);
 	progress->predecessor = predecessor;
 	progress->source = source;
 	progress->has_source_problem = range->problem && range->is_registered;

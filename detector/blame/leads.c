@@ -1,10 +1,7 @@
 #include "detector/blame/leads.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/text.h"
-#include "detector/source/join.h"
 
 /* A relative with at most this many times the cause's share is hardly a different position. */
 #define SAME_POSITION 1.3
@@ -12,18 +9,21 @@
 #define DISPATCHER_SHARE 0.3
 #define DISPATCHER_FAN_OUT 6
 #define FAN_OUT_PART 0.01
-/* Shorter lines, such as a lone brace, are in every function. */
-#define MIN_TELLING_LINE 8
+/* A function that hands this much of its change on to one callee is only a caller itself. */
+#define HANDED_ON 0.8
 
 /*
- * By kind of lead and by reach. An edit to the function that rose is 95% sure on its own; one to
- * its direct caller about 70%, since an argument can change a call's cost from a distance.
+ * By kind of lead and by reach. An edit to the function that rose is 95% sure on its own. One to a
+ * caller is never enough unless it has some bearing on the call.
  */
-static const double edit_odds[][3] = {
-	[LEAD_ITSELF] = { 19, 40, 80 },		  [LEAD_WRAPPER] = { 6, 14, 24 },
-	[LEAD_CALLER] = { 2.5, 10, 19 },	  [LEAD_FAR_CALLER] = { 0.25, 2.5, 12 },
-	[LEAD_DISPATCHER] = { 0.05, 1.5, 8 },	  [LEAD_CALLEE] = { 8, 8, 8 },
-	[LEAD_SHARED_CALLEE] = { 0.4, 0.4, 0.4 },
+static const double edit_odds[][REACH_COUNT] = {
+	[LEAD_ITSELF] = { 0.8, 19, 40, 80 },
+	[LEAD_WRAPPER] = { 0.7, 6, 14, 24 },
+	[LEAD_CALLER] = { 0.5, 2.5, 10, 19 },
+	[LEAD_FAR_CALLER] = { 0.1, 0.25, 2.5, 12 },
+	[LEAD_DISPATCHER] = { 0.03, 0.05, 1.5, 8 },
+	[LEAD_CALLEE] = { 8, 8, 8, 8 },
+	[LEAD_SHARED_CALLEE] = { 0.4, 0.4, 0.4, 0.4 },
 };
 #define RENAME_ODDS 0.1
 
@@ -73,7 +73,7 @@ struct lead_list leads_find(const struct cause *cause, const struct stack_diff *
 
 	*itself = (struct lead){ LEAD_ITSELF, &functions[position.function], NULL, 1 };
 	LIST_EACH(callee, &cause->relatives.callees)
-		if (!itself->link && callee->link == position.function && callee->part > 0.5)
+		if (!itself->link && callee->link == position.function && callee->part > HANDED_ON)
 			itself->link = &functions[callee->function];
 	add_callers(&leads, cause, diff, functions, own_share);
 	LIST_EACH(callee, &cause->relatives.callees)
@@ -86,35 +86,9 @@ struct lead_list leads_find(const struct cause *cause, const struct stack_diff *
 	return leads;
 }
 
-struct calls {
-	uint32_t count, loop_depth;
-	bool is_edited;
-};
-
-static struct calls calls_to(const struct function_version *version, uint64_t key)
-{
-	struct calls calls = {};
-
-	for (size_t i = 0; i < version->call_count; i++) {
-		if (join_key(version->calls[i].name) != key)
-			continue;
-		calls.count++;
-		calls.loop_depth = MAX(calls.loop_depth, version->calls[i].loop_depth);
-		calls.is_edited |= version->calls[i].is_edited;
-	}
-	return calls;
-}
-
 enum reach lead_reach(const struct lead *lead, const struct function_change *change)
 {
-	if (!lead->link)
-		return REACH_NONE;
-
-	uint64_t key = join_key(lead->link->name);
-	struct calls before = calls_to(&change->before, key), after = calls_to(&change->after, key);
-	if (after.count != before.count || after.loop_depth != before.loop_depth)
-		return REACH_ADDED;
-	return after.is_edited || before.is_edited ? REACH_EDITED : REACH_NONE;
+	return lead->link ? change_reach(change, lead->link->name) : REACH_DATA;
 }
 
 double lead_odds(const struct lead *lead, const struct function_change *change)
@@ -134,6 +108,12 @@ char *lead_reason(const struct lead *lead, const struct function_change *change,
 		[LEAD_CALLEE] = "which does the work of",
 		[LEAD_SHARED_CALLEE] = "which is used by others besides",
 	};
+	static const char *const reaches[] = {
+		[REACH_NONE] = ", with no visible bearing on its call of",
+		[REACH_DATA] = ", and data that it passes to or gets from",
+		[REACH_EDITED] = ", at its call of",
+		[REACH_ADDED] = ", and how often it calls",
+	};
 	const char *verb = !change->before.name ? "adds" :
 			   !change->after.name	? "removes" :
 			   change->is_edited	? "changes" :
@@ -146,33 +126,8 @@ char *lead_reason(const struct lead *lead, const struct function_change *change,
 		buf_add_text(&text, change->before.name && change->after.name ? " itself" : "");
 	else
 		buf_printf(&text, ", %s %s", relations[lead->kind], subject);
-	if (reach && change->before.name && change->after.name)
-		buf_printf(&text,
-			   reach == REACH_ADDED ? ", and how often it calls %s" :
-						  ", at its call of %s",
-			   lead->link->name);
-	else if (lead->link && lead->kind != LEAD_ITSELF && change->before.name &&
-		 change->after.name)
-		buf_add_text(&text, ", though not at the call");
+	if (lead->link && change->before.name && change->after.name)
+		buf_printf(&text, "%s %s", reaches[reach], lead->link->name);
 	return buf_take_text(&text);
 }
 
-bool change_is_extraction(const struct function_change *caller,
-			  const struct function_change *callee)
-{
-	if (callee->before.name || !caller->before.name || !caller->after.name)
-		return false;
-
-	AUTO_FREE char *text = xstrdup(callee->after.text);
-	size_t moved = 0, fresh = 0;
-	char *rest = text;
-
-	text_next_line(&rest);
-	for (char *line; (line = text_next_line(&rest));) {
-		line = text_trim(line);
-		if (strlen(line) < MIN_TELLING_LINE || strstr(caller->after.text, line))
-			continue;
-		*(strstr(caller->before.text, line) ? &moved : &fresh) += 1;
-	}
-	return moved > fresh;
-}

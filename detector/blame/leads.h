@@ -3,7 +3,7 @@
 #pragma once
 
 #include "detector/shift/causes.h"
-#include "detector/source/changes.h"
+#include "detector/blame/reach.h"
 #include "profile/function.h"
 
 enum lead_kind {
@@ -32,15 +32,10 @@ struct lead_list {
 struct lead_list leads_find(const struct cause *cause, const struct stack_diff *diff,
 			    const struct function *functions);
 
-/* How far an edit bears on the lead's link. */
-enum reach { REACH_NONE, REACH_EDITED, REACH_ADDED };
-
+/* How far an edit bears on the lead's link. Without one, it is the function's own work that moved. */
 enum reach lead_reach(const struct lead *lead, const struct function_change *change);
 /* The odds that this edit is the cause, against "nothing that the stacks show". */
 double lead_odds(const struct lead *lead, const struct function_change *change);
 /* One sentence, for the caller to free. subject is the function that moved. */
 char *lead_reason(const struct lead *lead, const struct function_change *change,
 		  const char *subject);
-/* Whether the callee is new and made of lines that the caller lost. */
-bool change_is_extraction(const struct function_change *caller,
-			  const struct function_change *callee);

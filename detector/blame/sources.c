@@ -27,6 +27,8 @@ static void range_empty(struct source_range *range)
 	for (size_t i = 0; range->commit_changes && i < range->commits.count; i++)
 		change_set_clear(&range->commit_changes[i]);
 	free(MOVE(range->commit_changes));
+	touches_clear(&range->touches);
+	range->touches = (struct touches){};
 	commit_list_clear(&range->commits);
 	change_set_clear(&range->changes);
 	range->commits = (struct commit_list){};
@@ -58,7 +60,9 @@ static void range_read(struct sources *sources, struct source_range *range)
 	if (!opened->repo)
 		range_fail(range, &opened->error);
 	else if (changes_between(range->repo, range->old->commit, range->new->commit,
-				 &range->changes, &error))
+				 &range->changes, &error) ||
+		 repo_commits(range->repo, range->old->commit, range->new->commit, &range->commits,
+			      &error))
 		range_fail(range, &error);
 }
 
@@ -79,16 +83,24 @@ struct source_range *sources_range(struct sources *sources, const struct release
 void source_range_read_commits(struct source_range *range)
 {
 	struct error error;
+	int err = 0;
 
 	if (range->problem || range->commit_changes)
 		return;
-	int err = repo_commits(range->repo, range->old->commit, range->new->commit, &range->commits,
-			       &error);
 	range->commit_changes = xcalloc(range->commits.count, sizeof(*range->commit_changes));
 	for (size_t i = 0; !err && i < range->commits.count; i++)
 		err = changes_of_commit(range->repo, &range->commits.items[i],
 					&range->commit_changes[i], &error);
 	if (err)
+		range_fail(range, &error);
+}
+
+void source_range_read_touches(struct source_range *range)
+{
+	struct error error;
+
+	if (!range->problem && !range->touches.functions &&
+	    touches_find(range->repo, &range->changes, &range->commits, &range->touches, &error))
 		range_fail(range, &error);
 }
 

@@ -1,7 +1,7 @@
 /* What changed in the source between two releases. A repository's failure is no failure here. */
 #pragma once
 
-#include "detector/source/changes.h"
+#include "detector/source/touches.h"
 #include "store/catalog.h"
 
 struct source_range {
@@ -11,8 +11,10 @@ struct source_range {
 	bool is_registered; /* both have commits, so a problem may pass */
 	struct repo *repo;
 	struct change_set changes;
-	struct commit_list commits;	   /* after source_range_read_commits */
-	struct change_set *commit_changes; /* one for each commit */
+	struct commit_list commits;
+	struct change_set
+		*commit_changes; /* one for each commit, after source_range_read_commits */
+	struct touches touches;	 /* after source_range_read_touches */
 };
 
 /* All zeros but for cache_dir is ready for use. */
@@ -26,6 +28,7 @@ struct sources {
 struct source_range *sources_range(struct sources *sources, const struct release *old,
 				   const struct release *new);
 void source_range_read_commits(struct source_range *range);
+void source_range_read_touches(struct source_range *range);
 /* Frees the ranges, but keeps the repositories open. */
 void sources_forget(struct sources *sources);
 void sources_clear(struct sources *sources);

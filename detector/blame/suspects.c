@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "detector/source/uses.h"
 
 #define MAX_SUSPECTS 10
 /* What no edit accounts for is this likely to be some commit's doing, and not the deploy's. */
@@ -12,14 +13,17 @@
 /* Behind a strong lead that was edited, a farther edit that does not reach the call counts less. */
 #define STRONG_ODDS 2.0
 #define SHADOW 0.3
-#define SAME_FILE_ODDS 0.2
-#define OUTSIDE_ODDS 0.04
+/* A change outside any function: to a name that the function uses, in its file, or anywhere. */
+#define USED_NAME_ODDS 4.0
+#define SAME_FILE_ODDS 0.1
+#define OUTSIDE_ODDS 0.02
 
 struct evidence {
 	double odds;
 	const struct lead *lead;
 	const struct function_change *change;
 	const struct outside_change *outside;
+	const char *used_name;
 	bool changes_code;
 };
 
@@ -37,7 +41,7 @@ static void weigh_leads(const struct source_range *range, const struct lead_list
 			const struct function_change *change =
 				change_set_find(&range->commit_changes[i], lead->function);
 			double odds = change ? lead_odds(lead, change) *
-						       (lead_reach(lead, change) ? 1 : shadow) :
+						       (lead_reach(lead, change) > REACH_DATA ? 1 : shadow) :
 					       0;
 
 			if (odds > evidence[i].odds)
@@ -53,38 +57,49 @@ static bool is_prose(const char *path)
 	       text_starts_with(path, "doc") || text_starts_with(path, ".git");
 }
 
-static void weigh_outside(const struct change_set *changes, const struct function *subject,
-			  struct evidence *evidence)
+/* A search that fails is no evidence, and no reason to doubt the rest. */
+static const char *used_name(const struct source_range *range, const struct outside_change *outside, const struct function *subject)
+{
+	const char *name = NULL;
+	struct error ignored;
+
+	if (subject)
+		source_function_uses(range->repo, range->new->commit, subject, outside, &name, &ignored);
+	return name;
+}
+
+static void weigh_outside(const struct source_range *range, const struct change_set *changes, const struct function *subject, struct evidence *evidence)
 {
 	evidence->changes_code = changes->functions.count > 0;
 	LIST_EACH(outside, &changes->outside) {
-		bool is_same_file = subject && *subject->file &&
-				    text_ends_with(subject->file, outside->path);
-		double odds = is_same_file	 ? SAME_FILE_ODDS :
-			      outside->is_source ? OUTSIDE_ODDS :
-						   OUTSIDE_ODDS / 2;
-
 		if (is_prose(outside->path))
 			continue;
+		const char *name = used_name(range, outside, subject);
+		bool is_same_file = subject && *subject->file && text_ends_with(subject->file, outside->path);
+		double odds = name ? USED_NAME_ODDS : is_same_file ? SAME_FILE_ODDS : OUTSIDE_ODDS;
+
 		if (odds > evidence->odds)
-			*evidence = (struct evidence){ odds, .outside = outside };
+			*evidence = (struct evidence){ odds, .outside = outside, .used_name = name };
 		evidence->changes_code = true;
 	}
 }
 
-static char *reason_for(const struct evidence *evidence, const struct commit *commit,
-			const struct function *subject)
+static char *describe(const struct evidence *evidence, const struct function *subject)
 {
-	AUTO_FREE char *what =
-		evidence->lead ?
-			lead_reason(evidence->lead, evidence->change, subject->name) :
-		evidence->outside ?
-			xasprintf("changes %s outside any function", evidence->outside->path) :
-			xstrdup(evidence->changes_code ? "changes no function on these stacks" :
-							 "changes no code");
+	if (evidence->lead && subject)
+		return lead_reason(evidence->lead, evidence->change, subject->name);
+	if (evidence->used_name && subject)
+		return xasprintf("changes %s in %s, which %s uses", evidence->used_name, evidence->outside->path, subject->name);
+	if (evidence->outside)
+		return xasprintf("changes %s outside any function", evidence->outside->path);
+	return xstrdup(evidence->changes_code ? "changes no function on these stacks" : "changes no code");
+}
 
-	return xasprintf("%s%s", commit->is_dropped ? "is missing from this release, which " : "",
-			 what);
+static char *reason_for(const struct evidence *evidence, const struct commit *commit, const struct function *subject)
+{
+	AUTO_FREE char *what = describe(evidence, subject);
+
+	return xasprintf("%s%s", commit->is_dropped ? "is missing from this release, which " : "", what);
 }
 
 static int compare_suspects(const void *left, const void *right)
@@ -106,7 +121,7 @@ void suspects_rank(struct suspect_list *out, struct source_range *range,
 	*out = (struct suspect_list){};
 	weigh_leads(range, leads, evidence);
 	for (size_t i = 0; i < range->commits.count; i++) {
-		weigh_outside(&range->commit_changes[i], subject, &evidence[i]);
+		weigh_outside(range, &range->commit_changes[i], subject, &evidence[i]);
 		total += evidence[i].odds;
 		weights += evidence[i].changes_code ? 1 : IDLE_COMMIT_WEIGHT;
 	}

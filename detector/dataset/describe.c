@@ -90,46 +90,15 @@ static json_t *new_callees(const struct function_change *change)
 	return names;
 }
 
-static bool is_same(const struct function_version *a, const struct function_version *b,
-		    bool is_strict)
-{
-	return a->name && b->name && !strcmp(a->name, b->name) &&
-	       (!is_strict || (!strcmp(a->path, b->path) && !strcmp(a->parameters, b->parameters)));
-}
-
-static bool touches(const struct change_set *set, const struct function_change *change,
-		    bool is_strict)
-{
-	LIST_EACH(own, &set->functions)
-		if (is_same(&own->after, &change->after, is_strict) ||
-		    is_same(&own->before, &change->before, is_strict) ||
-		    is_same(&own->after, &change->before, is_strict) ||
-		    is_same(&own->before, &change->after, is_strict))
-			return true;
-	return false;
-}
-
-/* Path and parameters tell namesakes apart; without one, they may have changed along the way. */
-static bool has_namesake(const struct change_set *set, const struct function_change *change)
-{
-	LIST_EACH(other, &set->functions)
-		if (other != change &&
-		    is_same(function_change_subject(other), function_change_subject(change), false))
-			return true;
-	return false;
-}
-
 static void put_commits(json_t *json, const struct source_range *range,
 			const struct function_change *change)
 {
 	json_t *commits = json_array(), *authors = json_array();
-	bool is_strict = has_namesake(&range->changes, change), is_rollback = false;
+	bool is_rollback = false;
 
-	for (size_t i = 0; i < range->commits.count; i++) {
-		const struct commit *commit = &range->commits.items[i];
+	LIST_EACH(position, &range->touches.functions[change - range->changes.functions.items]) {
+		const struct commit *commit = &range->commits.items[*position];
 
-		if (!touches(&range->commit_changes[i], change, is_strict))
-			continue;
 		json_array_append_new(commits, json_string(commit->hash));
 		json_array_append_new(authors, json_text(commit->author));
 		is_rollback |= commit->is_dropped;

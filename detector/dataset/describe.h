@@ -24,7 +24,7 @@ bool tuple_is_final(const struct tuple *tuple);
 
 /*
  * Stores an unmeasured tuple for each change of the range, in place of the release's earlier ones
- * unless those are final, and notes in progress what changed. The range's commits must be read.
+ * unless those are final, and notes in progress what changed. The range's touches must be read.
  */
 int tuples_describe(struct store *store, const struct source_range *range,
 		    struct release_progress *progress, struct error *error);

@@ -113,15 +113,23 @@ static int record_whole(struct survey *survey, struct verdict verdict, const cha
 	return err;
 }
 
-static bool knows_quality_jump(const struct survey *survey)
+/* A large regression has its own share of faulty stacks, which is no news. */
+static bool is_quality_news(const struct survey *survey, const struct verdict_list *verdicts)
 {
-	LIST_EACH(finding, &survey->analysis->findings)
-		if ((*finding)->kind == KIND_COST_SHIFT && !(*finding)->parts.count &&
-		    (*finding)->time >=
-			    survey->quality.sides[BEFORE].start - survey->design.hold_s &&
-		    (*finding)->time < survey->quality.sides[AFTER].end)
-			return true;
-	return false;
+	const struct effect *effect = &survey->quality;
+
+	if (!effect->is_measured || survey->design.is_drift ||
+	    (verdicts->count && fabs(verdicts->items->change) > 2 * fabs(effect->change)))
+		return false;
+	LIST_EACH(each, &survey->analysis->findings) {
+		const struct finding *finding = *each;
+
+		if (finding->kind == KIND_COST_SHIFT && !finding->parts.count &&
+		    finding->time < effect->sides[AFTER].end &&
+		    finding->time >= effect->sides[BEFORE].start + survey->design.hold_s)
+			return false;
+	}
+	return true;
 }
 
 static int record_slowdown(struct survey *survey, struct error *error)
@@ -181,8 +189,7 @@ static int record_all(struct survey *survey, struct error *error)
 	LIST_EACH(verdict, &verdicts)
 		if (!err && verdict_stands(verdict))
 			err = record_verdict(survey, &verdicts, verdict, error);
-	if (!err && survey->quality.is_measured && !survey->design.is_drift &&
-	    !knows_quality_jump(survey))
+	if (!err && is_quality_news(survey, &verdicts))
 		err = record_whole(survey,
 				   (struct verdict){ .effect = &survey->quality,
 						     .kind = KIND_COST_SHIFT },

@@ -103,9 +103,9 @@ static bool has_gc_word(const char *name)
 
 static bool is_collector(const char *name)
 {
-	static const char *const marks[] = { "runtime.bgsweep", "runtime.mallocgc", "scaveng",
-					     "garbage",		"G1Concurrent",	    "G1ParScan",
-					     "MarkCompact",	"ConcurrentMark" };
+	static const char *const marks[] = { "runtime.bgsweep", "scaveng",   "garbage",
+					     "G1Concurrent",	"G1ParScan", "MarkCompact",
+					     "ConcurrentMark" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (strcasestr(name, marks[i]))
@@ -117,6 +117,9 @@ static bool is_collection(const struct verdict *verdict, const struct survey *su
 {
 	LIST_EACH(function, &verdict->cause->relatives.path)
 		if (is_collector(survey->functions[*function].name))
+			return true;
+	LIST_EACH(callee, &verdict->cause->relatives.callees)
+		if (callee->part > 0.5 && is_collector(survey->functions[callee->function].name))
 			return true;
 	return false;
 }

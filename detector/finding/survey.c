@@ -8,8 +8,9 @@
 #define ROOT_SHARE 0.97
 /* Stacks are read for this long on each side. */
 #define STACKS_SPAN_S DAY_S
-#define EDITED_PREFERENCE 1.1
+#define EDITED_PREFERENCE 1.03
 #define NAMELESS_PREFERENCE 0.5
+#define CLEAR_LOAD_CHANGE 0.1
 
 int survey_open(struct survey *survey, struct analysis *analysis, const struct plan *plan,
 		struct error *error)
@@ -197,18 +198,22 @@ static double load_ratio(const struct survey *survey)
 
 /*
  * How far-fetched the present scale's account is. Each cause counts, less so if its function was
- * edited or it is known already; and with steady traffic the true bulk keeps its CPU time.
+ * edited, if it is small beside the first or if it is known already. If the hosts' CPU time
+ * changed, an account in which the bulk kept its own needs no change of traffic at that very
+ * moment.
  */
 static double account_cost(struct survey *survey)
 {
-	double cost = MIN(2 * fabs(log(contrast_scale(survey->contrast) * load_ratio(survey))),
-			  0.4);
+	double load = log(load_ratio(survey)),
+	       bulk_load = load + log(contrast_scale(survey->contrast));
+	double cost = fabs(load) > CLEAR_LOAD_CHANGE && fabs(bulk_load) < fabs(load) / 3 ? -1.5 : 0;
 
 	LIST_EACH(cause, &survey->causes) {
 		const struct candidate *candidate = cause->candidate;
 
 		if (candidate->precedence == PRECEDENCE_CERTAIN)
-			cost += candidate->preference == EDITED_PREFERENCE ? 0.4 : 1;
+			cost += (candidate->preference == EDITED_PREFERENCE ? 0.4 : 1) *
+				MIN(4 * fabs(cause->change / survey->causes.items->change), 1);
 		else if (candidate->precedence == PRECEDENCE_GIVEN)
 			cost += 0.2;
 	}

@@ -8,6 +8,8 @@
 /* Fewer samples than this before the change make a ratio too coarse to vote. */
 #define MIN_VOTER_SAMPLES 5.0
 #define MEMBER_DEVIATIONS 3.0
+/* Ratios that scatter more than this, as a log ratio, are of several groups and not of one bulk. */
+#define MAX_SPREAD 0.1
 /* A minority must hold this much of the votes, and stand this far off as a log ratio. */
 #define MINORITY_VOTES 0.05
 #define MINORITY_DISTANCE 0.05
@@ -81,7 +83,7 @@ struct bulk bulk_find(const struct bulk_function *functions, size_t count)
 		total += votes[i].weight;
 
 	double center = weighted_median(votes, voters);
-	double spread = spread_around(votes, voters, center);
+	double spread = fmin(spread_around(votes, voters, center), MAX_SPREAD);
 	struct bulk bulk = { { members_scale(functions, count, center, spread) }, 1 };
 
 	for (int sign = -1; sign <= 1; sign += 2) {

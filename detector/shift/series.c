@@ -16,11 +16,15 @@
 #define MIN_LEVEL_POINTS (SPIKE_POINTS + 1)
 #define PROPOSAL_SCORE 3.5
 /* The chance of a false shift in a whole series, before it is shared among the places tried. */
-#define FALSE_SHIFT_RATE 0.01
+#define FALSE_SHIFT_RATE 0.02
 /* Points on each side that a test uses. It bounds the cost of a test, and so of the series. */
 #define TEST_REACH 500
 /* Points on each side that at least inform a test about the noise. */
 #define NOISE_REACH 60
+#define NEAR_REACH 24
+#define NEAR_PENALTY 5.0
+/* An edge stays where it is if its doubt there is this much smaller. */
+#define STAY_FACTOR 0.02
 /* A change went away if what remains of it is below this part. */
 #define RETURN_FRACTION 0.25
 /* Shifts that may lie between the two edges of a transient. */
@@ -78,8 +82,8 @@ static void propose(struct segmentation *s, size_t first, size_t end)
 	propose(s, at, end);
 }
 
-/* Moves an edge to the median of where it is likely to lie between its neighbours. */
-static void relocate(const struct segmentation *s, struct edge *edge)
+/* The median of where an edge is likely to lie between its neighbours, if the noise is white. */
+static size_t middle_place(const struct segmentation *s, const struct edge *edge)
 {
 	size_t first = MAX(edge[-1].at, edge->at - MIN(edge->at, TEST_REACH));
 	size_t count = MIN(edge[1].at, edge->at + TEST_REACH) - first;
@@ -98,16 +102,14 @@ static void relocate(const struct segmentation *s, struct edge *edge)
 				(double)at, exp(MIN(gain - square(best.score), 0) / 2)
 			};
 	}
-	if (place_count)
-		edge->at = first + (size_t)weighted_median(places, place_count);
+	return place_count ? first + (size_t)weighted_median(places, place_count) : edge->at;
 }
 
-static double doubt_of(struct segmentation *s, const struct edge *edge)
+static double doubt_within(struct segmentation *s, const struct edge *edge, size_t reach)
 {
 	size_t at = edge->at;
-	size_t reach_back = MIN(MAX(at - edge[-1].at, NOISE_REACH), TEST_REACH);
-	size_t first = at - MIN(at, reach_back);
-	size_t end = MIN(at + MIN(MAX(edge[1].at - at, NOISE_REACH), TEST_REACH), s->count);
+	size_t first = at - MIN(at, MIN(MAX(at - edge[-1].at, NOISE_REACH), reach));
+	size_t end = MIN(at + MIN(MAX(edge[1].at - at, NOISE_REACH), reach), s->count);
 	const struct edge *next = edge;
 	struct step_prior prior = step_prior_default();
 	struct step_fit fit;
@@ -128,19 +130,42 @@ static double doubt_of(struct segmentation *s, const struct edge *edge)
 	return step.size * rise > 0 ? step.doubt : 1;
 }
 
+/* The noise may be lower here than elsewhere, so there is also a near look, which must be clearer.
+ */
+static double doubt_of(struct segmentation *s, const struct edge *edge)
+{
+	return MIN(doubt_within(s, edge, TEST_REACH),
+		   NEAR_PENALTY * doubt_within(s, edge, NEAR_REACH));
+}
+
+static double doubt_limit(const struct segmentation *s)
+{
+	return FALSE_SHIFT_RATE / (double)s->count;
+}
+
+/* In a series that wanders, the means point elsewhere than to the jump that is the evidence. */
+static void reassess(struct segmentation *s, struct edge *edge)
+{
+	size_t old_at = edge->at, new_at = middle_place(s, edge);
+	double old_doubt = doubt_of(s, edge);
+
+	edge->at = new_at;
+	edge->doubt = new_at == old_at ? old_doubt : doubt_of(s, edge);
+	if (old_doubt < STAY_FACTOR * edge->doubt ||
+	    (old_doubt <= doubt_limit(s) && MAX(old_at, new_at) - MIN(old_at, new_at) > NEAR_REACH))
+		*edge = (struct edge){ old_at, old_doubt };
+}
+
 /* Drops each doubtful edge that is more so than its neighbours. False if there was none. */
 static bool prune(struct segmentation *s)
 {
-	double limit = FALSE_SHIFT_RATE / (double)s->count, previous_doubt = 0;
+	double limit = doubt_limit(s), previous_doubt = 0;
 	struct edge *edges = s->edges.items;
 	size_t kept = 1, last = s->edges.count - 1;
 
-	for (size_t i = 1; i < last; i++)
-		if (edges[i].is_stale)
-			relocate(s, &edges[i]);
 	for (size_t i = 1; i < last; i++) {
-		if (edges[i].is_stale || edges[i + 1].is_stale)
-			edges[i].doubt = doubt_of(s, &edges[i]);
+		if (edges[i].is_stale)
+			reassess(s, &edges[i]);
 		edges[i].is_stale = false;
 	}
 	for (size_t i = 1; i <= last; i++) {

@@ -67,7 +67,8 @@ void split_clip_spikes(struct step_point *points, size_t count, double deviation
 		if (close > SPIKE_POINTS)
 			continue;
 		double median = quantile(around, MEDIAN_POINTS, 0.5);
-		points[i].value = MAX(median - reach, MIN(original[i], median + reach));
+		double off = fabs(original[i] - median);
+		points[i].value = median + copysign(MIN(off, MAX(2 * reach - off, 0)), original[i] - median);
 	}
 }
 

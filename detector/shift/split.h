@@ -8,7 +8,7 @@
 
 /* The white noise's deviation at weight 1, from the differences between neighbours. */
 double split_noise(const struct step_point *points, size_t count);
-/* Pulls each spike in to a few deviations from the running median. Steps are left as they are. */
+/* Pulls each spike in to the running median, the more the higher it is. Steps stay as they are. */
 void split_clip_spikes(struct step_point *points, size_t count, double deviation);
 
 struct split {

@@ -127,6 +127,8 @@ SOURCES = {
           onClick = () => <b>{104}</b>                      @Cart.onClick @
         }
         Shop.prototype.buy = function () { return 105 }     @Shop.buy @
+
+        ;[Shop].forEach(register)
         module.exports = { close() { return 106 } }         @close @
         """,
     "web/line.ts": """\

@@ -104,6 +104,10 @@ static void close_function(struct sweep *sweep, const struct token *last)
 	struct definition *function =
 		&sweep->outline->definitions.items[sweep->open_functions[--sweep->depth]];
 
+	/* Code without semicolons puts one before a line that starts with a bracket. */
+	if (last->is_layout && last->span.start > function->span.start &&
+	    sweep->syntax->text[last->span.start] == ';' && last->span.start > last[-1].span.end)
+		last--;
 	function->span.end = last->span.end;
 	function->last_line = line_at(sweep, last->span.end - 1);
 	function->end_statement = (uint32_t)sweep->next_statement;

@@ -60,6 +60,18 @@ int repo_fail_shallow(const struct repo *repo, const git_oid *commit, struct err
 			 repo->location, git_oid_tostr_s(commit));
 }
 
+/* libgit2 takes the parent of a git directory for its work tree unless told that it is bare. */
+static const char *find_root(git_repository *git)
+{
+	const char *work_tree = git_repository_workdir(git), *own = git_repository_path(git);
+	git_buf found = {};
+	bool leads_back = work_tree && !git_repository_discover(&found, work_tree, true, NULL) &&
+			  !strcmp(found.ptr, own);
+
+	git_buf_dispose(&found);
+	return leads_back ? work_tree : own;
+}
+
 static int open_local(struct repo *repo, const char *path, struct error *error)
 {
 	if (access(path, R_OK))
@@ -73,8 +85,7 @@ static int open_local(struct repo *repo, const char *path, struct error *error)
 		return error_set(error, -EIO, "cannot open the repository %s: %s", path,
 				 last_message());
 
-	const char *root = git_repository_workdir(repo->git) ?: git_repository_path(repo->git);
-	repo->location = realpath(root, NULL) ?: realpath(path, NULL);
+	repo->location = realpath(find_root(repo->git), NULL);
 	return repo->location ? 0 : error_from_errno(error, "cannot open the repository %s", path);
 }
 

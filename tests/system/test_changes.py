@@ -181,6 +181,17 @@ class Commits(History):
             changes = self.ask("changes", "--repo", path, "v1", new[:8])
             self.assertEqual((changes["old"], changes["new"]), (self.base, new))
 
+    def test_a_repository_is_known_by_a_path_that_opens_it_again(self):
+        unmarked, inner = self.work / "unmarked", self.repo.path / "inner"
+        for path in (unmarked, inner):
+            self.repo.git("clone", "--bare", ".", path)
+            (path / "config").unlink()
+        self.repo.git("worktree", "add", self.work / "linked")
+        for given, known in [(unmarked, unmarked), (inner, inner), (self.work / "linked",) * 2,
+                             (self.repo.path / ".git", self.repo.path)]:
+            self.assertIn(f"{known.resolve()} has no commit",
+                          self.refused("changes", "--repo", given, "HEAD", "v9"))
+
     def test_bad_revisions_and_repositories_are_named(self):
         for repo, revision, message in [
                 (self.repo.path, "f" * 40, f"has no commit '{'f' * 40}'"),

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-
 /* A relative with at most this many times the cause's share is hardly a different position. */
 #define SAME_POSITION 1.3
 #define ROOT_SHARE 0.97
@@ -17,12 +16,9 @@
  * caller is never enough unless it has some bearing on the call.
  */
 static const double edit_odds[][REACH_COUNT] = {
-	[LEAD_ITSELF] = { 0.8, 19, 40, 80 },
-	[LEAD_WRAPPER] = { 0.7, 6, 14, 24 },
-	[LEAD_CALLER] = { 0.5, 2.5, 10, 19 },
-	[LEAD_FAR_CALLER] = { 0.1, 0.25, 2.5, 12 },
-	[LEAD_DISPATCHER] = { 0.03, 0.05, 1.5, 8 },
-	[LEAD_CALLEE] = { 8, 8, 8, 8 },
+	[LEAD_ITSELF] = { 0.8, 19, 40, 80 },	       [LEAD_WRAPPER] = { 0.7, 6, 14, 24 },
+	[LEAD_CALLER] = { 0.5, 2.5, 10, 19 },	       [LEAD_FAR_CALLER] = { 0.1, 0.25, 2.5, 12 },
+	[LEAD_DISPATCHER] = { 0.03, 0.05, 1.5, 8 },    [LEAD_CALLEE] = { 8, 8, 8, 8 },
 	[LEAD_SHARED_CALLEE] = { 0.4, 0.4, 0.4, 0.4 },
 };
 #define RENAME_ODDS 0.1
@@ -57,6 +53,9 @@ static void add_callers(struct lead_list *leads, const struct cause *cause,
 		} else if (steps >= 1.5) {
 			lead.kind = LEAD_FAR_CALLER;
 		}
+		/* No commit can be to these, so the first caller beyond them is the nearest. */
+		if (function_is_foreign(lead.function) && steps < 1.5)
+			wrapped = caller->distance;
 		lead.weight /= MAX(steps / 2, 1);
 		*LIST_ADD(leads) = lead;
 	}
@@ -73,7 +72,8 @@ struct lead_list leads_find(const struct cause *cause, const struct stack_diff *
 
 	*itself = (struct lead){ LEAD_ITSELF, &functions[position.function], NULL, 1 };
 	LIST_EACH(callee, &cause->relatives.callees)
-		if (!itself->link && callee->link == position.function && callee->part > HANDED_ON)
+		if (!itself->link && callee->link == position.function &&
+		    callee->part > HANDED_ON && !function_is_foreign(&functions[callee->function]))
 			itself->link = &functions[callee->function];
 	add_callers(&leads, cause, diff, functions, own_share);
 	LIST_EACH(callee, &cause->relatives.callees)
@@ -88,7 +88,7 @@ struct lead_list leads_find(const struct cause *cause, const struct stack_diff *
 
 enum reach lead_reach(const struct lead *lead, const struct function_change *change)
 {
-	return lead->link ? change_reach(change, lead->link->name) : REACH_DATA;
+	return lead->link ? change_reach(change, lead->link) : REACH_DATA;
 }
 
 double lead_odds(const struct lead *lead, const struct function_change *change)
@@ -126,8 +126,8 @@ char *lead_reason(const struct lead *lead, const struct function_change *change,
 		buf_add_text(&text, change->before.name && change->after.name ? " itself" : "");
 	else
 		buf_printf(&text, ", %s %s", relations[lead->kind], subject);
-	if (lead->link && change->before.name && change->after.name)
+	if (lead->link && change->before.name && change->after.name &&
+	    !(reach == REACH_DATA && function_is_foreign(lead->link)))
 		buf_printf(&text, "%s %s", reaches[reach], lead->link->name);
 	return buf_take_text(&text);
 }
-

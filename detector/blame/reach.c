@@ -90,10 +90,10 @@ static bool shares_data(const char *text, const char *other_side, const char *ca
 	return false;
 }
 
-enum reach change_reach(const struct function_change *change, const char *callee)
+enum reach change_reach(const struct function_change *change, const struct function *callee)
 {
 	const struct function_version *old = &change->before, *new = &change->after;
-	uint64_t key = join_key(callee);
+	uint64_t key = join_key(callee->name);
 	struct calls before = calls_to(old, key), after = calls_to(new, key);
 
 	if (!old->name || !new->name || after.count != before.count ||
@@ -101,8 +101,11 @@ enum reach change_reach(const struct function_change *change, const char *callee
 		return REACH_ADDED;
 	if (after.is_edited || before.is_edited)
 		return REACH_EDITED;
-	return after.name && (shares_data(new->text, old->text, after.name) ||
-			      shares_data(old->text, new->text, after.name)) ?
+	/* A copy, an allocation or a library call under another name can come of any statement. */
+	if (!after.name)
+		return function_is_foreign(callee) ? REACH_DATA : REACH_NONE;
+	return shares_data(new->text, old->text, after.name) ||
+			       shares_data(old->text, new->text, after.name) ?
 		       REACH_DATA :
 		       REACH_NONE;
 }

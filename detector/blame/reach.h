@@ -1,6 +1,7 @@
 /* What the text of an edit says about its effect on the functions that it calls. */
 #pragma once
 
+#include "detector/blame/foreign.h"
 #include "detector/source/changes.h"
 
 enum reach {
@@ -11,7 +12,7 @@ enum reach {
 	REACH_COUNT,
 };
 
-/* callee is a sampled function's name. */
-enum reach change_reach(const struct function_change *change, const char *callee);
+enum reach change_reach(const struct function_change *change, const struct function *callee);
 /* Whether the callee is new and made of lines that the caller lost. */
-bool change_is_extraction(const struct function_change *caller, const struct function_change *callee);
+bool change_is_extraction(const struct function_change *caller,
+			  const struct function_change *callee);

@@ -1,9 +1,9 @@
 #include "detector/finding/fold.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <string.h>
 
+#include "base/text.h"
+#include "detector/blame/foreign.h"
 #include "detector/shift/moves.h"
 
 /* What is left after a move must be this many deviations, and this much of what moved. */
@@ -88,40 +88,28 @@ void fold_moves(struct verdict_list *verdicts, struct survey *survey)
 	}
 }
 
-/* Whether "gc" is a word of the name, as in runtime.gcDrain, JS_RunGC or mrb_full_gc. */
-static bool has_gc_word(const char *name)
+static bool has_collector(const struct relative_list *relatives, const struct survey *survey)
 {
-	for (const char *at = name; (at = strcasestr(at, "gc")); at++) {
-		bool starts = at == name || !isalpha((unsigned char)at[-1]) ||
-			      (*at == 'G' && islower((unsigned char)at[-1]));
-
-		if (starts && !islower((unsigned char)at[2]))
+	LIST_EACH(relative, relatives)
+		if (relative->part > 0.5 &&
+		    function_is_collector(&survey->functions[relative->function]))
 			return true;
-	}
 	return false;
 }
 
-static bool is_collector(const char *name)
-{
-	static const char *const marks[] = { "runtime.bgsweep", "scaveng",   "garbage",
-					     "G1Concurrent",	"G1ParScan", "MarkCompact",
-					     "ConcurrentMark" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (strcasestr(name, marks[i]))
-			return true;
-	return has_gc_word(name);
-}
-
+/* Go's collector also keeps its scheduler busy, on stacks that have no frame of the program. */
 static bool is_collection(const struct verdict *verdict, const struct survey *survey)
 {
-	LIST_EACH(function, &verdict->cause->relatives.path)
-		if (is_collector(survey->functions[*function].name))
+	const struct relatives *relatives = &verdict->cause->relatives;
+	bool is_all_runtime = true;
+
+	LIST_EACH(function, &relatives->path) {
+		if (function_is_collector(&survey->functions[*function]))
 			return true;
-	LIST_EACH(callee, &verdict->cause->relatives.callees)
-		if (callee->part > 0.5 && is_collector(survey->functions[callee->function].name))
-			return true;
-	return false;
+		is_all_runtime &= text_starts_with(survey->functions[*function].name, "runtime.");
+	}
+	return is_all_runtime || has_collector(&relatives->callers, survey) ||
+	       has_collector(&relatives->callees, survey);
 }
 
 static const char *relation_of(const struct verdict *verdict, const struct verdict *other,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "detector/blame/foreign.h"
 #include "detector/finding/claims.h"
 #include "detector/finding/quality.h"
 
@@ -176,8 +177,12 @@ static int find_causes(struct survey *survey, double scale, struct error *error)
 		return err;
 	stack_diff_build(&survey->diff, survey->design.history,
 			 (const struct calltree *const *)survey->trees, scale);
+
+	AUTO_FREE bool *is_foreign = xcalloc(survey->diff.function_count, sizeof(*is_foreign));
+	for (size_t f = 0; f < survey->design.history->functions.count; f++)
+		is_foreign[f] = function_is_foreign(&survey->functions[f]);
 	causes_find(&survey->causes, &survey->diff, survey->candidates.items,
-		    survey->candidates.count, survey->analysis->options->min_delta);
+		    survey->candidates.count, is_foreign, survey->analysis->options->min_delta);
 	return 0;
 }
 

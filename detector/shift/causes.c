@@ -13,6 +13,7 @@
 /* Of positions with the same stacks, the innermost is where the time is spent. */
 #define DEPTH_PREFERENCE 1e-3
 #define MAX_PREFERRED_DEPTH 50
+#define HOISTED_PART 0.8
 
 struct contender {
 	const struct candidate *candidate;
@@ -136,8 +137,36 @@ static bool reassess(struct contender *contender, const struct stack_diff *diff,
 		 fabs(contender->left) >= LEFT_DEVIATIONS * effect_deviation(effect)));
 }
 
+/* The service's own function from which the foreign code's change came, if it shows that change. */
+static struct contender *hoist(struct contender *taken, struct contender *contenders, size_t count,
+			       const struct stack_diff *diff, const bool *is_foreign)
+{
+	struct position position = effect_position(&taken->candidate->effect);
+	AUTO_CLEAR(relatives) struct relatives relatives = {};
+
+	if (!is_foreign[position.function] || taken->candidate->precedence != PRECEDENCE_CERTAIN)
+		return taken;
+	relatives_find(&relatives, diff, position, copysign(1, taken->left), taken->trees_show_it);
+	LIST_EACH(caller, &relatives.callers) {
+		if (is_foreign[caller->function] || !is_foreign[caller->link] ||
+		    caller->part < HOISTED_PART)
+			continue;
+		for (struct contender *other = contenders; other < contenders + count; other++) {
+			struct position own = effect_position(&other->candidate->effect);
+
+			if (!other->is_out && other->candidate->precedence == PRECEDENCE_CERTAIN &&
+			    own.function == caller->function && own.measure == MEASURE_INCLUSIVE &&
+			    other->left / taken->left > 0.5)
+				return other;
+		}
+		break;
+	}
+	return taken;
+}
+
 void causes_find(struct cause_list *out, struct stack_diff *diff,
-		 const struct candidate *candidates, size_t count, double min_change)
+		 const struct candidate *candidates, size_t count, const bool *is_foreign,
+		 double min_change)
 {
 	AUTO_FREE struct contender *contenders = xcalloc(count, sizeof(*contenders));
 	struct contender *taken;
@@ -146,6 +175,8 @@ void causes_find(struct cause_list *out, struct stack_diff *diff,
 	for (size_t i = 0; i < count; i++)
 		contenders[i] = contender_new(diff, &candidates[i]);
 	while (out->count < MAX_CAUSES && (taken = choose(contenders, count))) {
+		taken = hoist(taken, contenders, count, diff, is_foreign);
+
 		const struct effect *effect = &taken->candidate->effect;
 		struct cause *cause = LIST_ADD(out);
 

@@ -34,9 +34,13 @@ struct cause_list {
 	size_t count, capacity;
 };
 
-/* Covers the causes' stacks in diff. The candidates must outlive the list. */
+/*
+ * Covers the causes' stacks in diff. The candidates must outlive the list. is_foreign has a mark
+ * for each function: a change in such a one is put down to its caller, if it has mainly one.
+ */
 void causes_find(struct cause_list *out, struct stack_diff *diff,
-		 const struct candidate *candidates, size_t count, double min_change);
+		 const struct candidate *candidates, size_t count, const bool *is_foreign,
+		 double min_change);
 void cause_list_clear(struct cause_list *list);
 
 static inline struct position effect_position(const struct effect *effect)

@@ -66,12 +66,12 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(addprefix $(BUILD)/lib,support.a agen
 unit-tests: $(UNIT_TESTS)
 
 demo: ## install what is missing, build, and find a regression live (needs root)
-	@scripts/install-packages build
+	@scripts/install-packages build demo
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@demo/run $(BUILD)
 
 test: ## install what is missing and run the tests; ONLY=word picks some (sampling needs root)
-	@scripts/install-packages build test
+	@scripts/install-packages build demo test
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' all unit-tests
 	@python3 -B tests/run.py $(BUILD) $(ONLY)

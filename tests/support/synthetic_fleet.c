@@ -136,7 +136,7 @@ int synthetic_fleet_fill(struct store *store, const struct synthetic_fleet *flee
 	for (size_t service = 0; !err && service < fleet->services; service++) {
 		AUTO_CLEAR(program) struct program program;
 
-		program_init(&program, fleet, service);
+		program_init(&program, fleet, fleet->first_service + service);
 		for (int64_t time = fleet->from; !err && time < fleet->to;
 		     time += fleet->window_s) {
 			for (size_t host = 0; host < fleet->hosts; host++)

@@ -22,6 +22,7 @@ struct synthetic_fleet {
 	double (*factor)(void *context, size_t service, size_t function, const char *release,
 			 int64_t time);
 	void *context;
+	size_t first_service;
 };
 
 /* Compacts as if it were `to`. Calling it again with a later range continues the same fleet. */

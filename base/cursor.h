@@ -117,6 +117,14 @@ static inline uint64_t cursor_leb(struct cursor *in, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *in)
 {
+	/* Most numbers take one byte or two, in no order that a branch could predict. */
+	if (cursor_left(in) >= 2 && !(in->at[0] & in->at[1] & 0x80)) {
+		unsigned has_second = in->at[0] >> 7;
+		uint64_t value = (in->at[0] & 0x7f) | (in->at[1] & -has_second) << 7;
+
+		in->at += 1 + has_second;
+		return value;
+	}
 	return cursor_leb(in, false);
 }
 

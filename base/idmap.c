@@ -24,11 +24,14 @@ static struct idmap_slot *find_slot(const struct idmap *map, uint64_t id)
 	return &map->slots[at];
 }
 
-static void grow(struct idmap *map)
+void idmap_reserve(struct idmap *map, size_t count)
 {
 	struct idmap old = *map;
 
-	map->capacity = MAX(16, 2 * old.capacity);
+	if (2 * count <= old.capacity)
+		return;
+	for (map->capacity = 16; map->capacity < 2 * count;)
+		map->capacity *= 2;
 	map->slots = xcalloc(map->capacity, sizeof(*map->slots));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].position_plus_one)
@@ -44,7 +47,7 @@ uint32_t idmap_get(const struct idmap *map, uint64_t id)
 uint32_t idmap_add(struct idmap *map, uint64_t id, uint32_t position)
 {
 	if (2 * map->count >= map->capacity)
-		grow(map);
+		idmap_reserve(map, map->count + 1);
 
 	struct idmap_slot *slot = find_slot(map, id);
 	if (!slot->position_plus_one) {

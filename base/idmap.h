@@ -15,6 +15,8 @@ struct idmap {
 };
 
 void idmap_clear(struct idmap *map);
+/* Makes room for `count` ids in all, which spares the work of growing step by step. */
+void idmap_reserve(struct idmap *map, size_t count);
 /* IDMAP_NONE if id is absent. */
 uint32_t idmap_get(const struct idmap *map, uint64_t id);
 /* Returns the position id already has, or gives it `position` and returns that. */

@@ -56,14 +56,10 @@ char *xasprintf(const char *format, ...)
 	return checked(length < 0 ? NULL : text);
 }
 
-void *mem_extend(void *items, size_t count, size_t *capacity, size_t size)
+void *mem_grow(void *items, size_t needed, size_t *capacity, size_t size)
 {
-	if (count >= *capacity) {
-		*capacity = MAX(8, 2 * count);
-		items = xreallocarray(items, *capacity, size);
-	}
-	memset((char *)items + count * size, 0, size);
-	return items;
+	*capacity = MAX(MAX(8, needed), 2 * *capacity);
+	return xreallocarray(items, *capacity, size);
 }
 
 void mem_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))

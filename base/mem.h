@@ -60,12 +60,28 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 					   sizeof(*(list)->items));                         \
 		&(list)->items[(list)->count++];                                            \
 	})
+/* Makes room for `more` items past the end, without zeroing them. */
+#define LIST_RESERVE(list, more)                                                             \
+	({                                                                                   \
+		if (__builtin_expect((list)->count + (more) > (list)->capacity, 0))          \
+			(list)->items = mem_grow((list)->items, (list)->count + (more),      \
+						 &(list)->capacity, sizeof(*(list)->items)); \
+	})
 #define LIST_EACH(item, list)                                  \
 	for (__typeof__(*(list)->items) *item = (list)->items; \
 	     item && item < (list)->items + (list)->count; item++)
 
+void *mem_grow(void *items, size_t needed, size_t *capacity, size_t size);
+
 /* Makes room for items[count] and zeroes it. */
-void *mem_extend(void *items, size_t count, size_t *capacity, size_t size);
+static inline void *mem_extend(void *items, size_t count, size_t *capacity, size_t size)
+{
+	if (__builtin_expect(count >= *capacity, 0))
+		items = mem_grow(items, count + 1, capacity, size);
+	__builtin_memset((char *)items + count * size, 0, size);
+	return items;
+}
+
 /* qsort that accepts an empty array whose pointer is NULL. */
 void mem_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 

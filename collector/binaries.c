@@ -13,7 +13,6 @@
 #include "collector/stored_tables.h"
 #include "collector/symbol_finder.h"
 #include "collector/table_cache.h"
-#include "profile/symbolize.h"
 #include "profile/symbols/worker.h"
 #include "schema/limits.h"
 #include "store/symbols.h"
@@ -240,8 +239,8 @@ static int find_stored(struct table_source *source, const char *build_id, const 
 	return quality ? get_table(stored, build_id, quality, out, error) : 0;
 }
 
-int binaries_symbolize(struct binaries *binaries, struct store *store, const struct profile *in,
-		       struct profile **out, struct error *error)
+int binaries_name(struct binaries *binaries, struct store *store, const struct profile *in,
+		  struct naming **out, struct error *error)
 {
 	struct stored_source stored = { { find_stored }, binaries, store };
 	char build_id[BUILD_ID_TEXT_SIZE];
@@ -254,5 +253,5 @@ int binaries_symbolize(struct binaries *binaries, struct store *store, const str
 		if (err)
 			return err;
 	}
-	return symbolize(in, &stored.source, out, error);
+	return naming_new(in, &stored.source, out, error);
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/naming.h"
 #include "profile/symbols/build_id.h"
 #include "profile/symbols/options.h"
 #include "store/store.h"
@@ -38,6 +38,6 @@ int binaries_add_upload(struct binaries *binaries, struct store *store, const ch
 int binaries_add_file(struct binaries *binaries, struct store *store, const char *path,
 		      char build_id[BUILD_ID_TEXT_SIZE], struct error *error);
 
-/* symbolize() with the stored tables as its source. Call it outside any write to the store. */
-int binaries_symbolize(struct binaries *binaries, struct store *store, const struct profile *in,
-		       struct profile **out, struct error *error);
+/* naming_new() with the stored tables as its source. Call it outside any write to the store. */
+int binaries_name(struct binaries *binaries, struct store *store, const struct profile *in,
+		  struct naming **out, struct error *error);

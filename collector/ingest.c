@@ -7,6 +7,7 @@
 #include "base/timestamp.h"
 #include "collector/identity.h"
 #include "collector/slices.h"
+#include "profile/calltree_codec.h"
 #include "schema/limits.h"
 #include "schema/wire.h"
 
@@ -148,19 +149,46 @@ static bool is_news(struct ingest *ingest, uint64_t hash, const struct window *w
 	return idmap_add(&ingest->known, hash + (uint64_t)(window->start / DAY_S), next) == next;
 }
 
-static uint64_t *queue_functions(struct ingest *ingest, const struct profile *named,
-				 const struct window *window)
+static int check_functions(const struct window *window, struct error *error)
 {
-	uint64_t *ids = xcalloc(named->frames.count, sizeof(*ids));
+	AUTO_CLEAR(flat_tree) struct flat_tree tree = {};
 
-	for (size_t i = 0; i < named->frames.count; i++) {
-		struct function function = slices_function(named, &named->frames.items[i]);
-
-		if (is_news(ingest, hash_text(function.file, function.id), window))
-			function_list_add(&ingest->functions, &function);
-		ids[i] = function.id;
+	LIST_EACH(slice, &window->slices) {
+		flat_tree_decode_functions(&tree, slice->tree.data, slice->tree.size);
+		if (tree.function_count > LIMIT_PROFILE_FUNCTIONS)
+			return error_set(error, -EFBIG,
+					 "the profile has more than the limit of %u functions",
+					 LIMIT_PROFILE_FUNCTIONS);
 	}
-	return ids;
+	return 0;
+}
+
+/* They are news in each release too, since that is when a function's file and line change. */
+static void queue_functions(struct ingest *ingest, const struct naming *naming,
+			    const struct window *window)
+{
+	AUTO_CLEAR(flat_tree) struct flat_tree tree = {};
+	AUTO_CLEAR(idmap) struct idmap news = {};
+
+	LIST_EACH(slice, &window->slices) {
+		uint64_t release = hash_text(slice->release, 0);
+
+		flat_tree_decode_functions(&tree, slice->tree.data, slice->tree.size);
+		for (size_t i = 0; i < tree.function_count; i++)
+			if (is_news(ingest, tree.functions[i] ^ release, window))
+				idmap_add(&news, tree.functions[i], (uint32_t)news.count);
+	}
+
+	AUTO_FREE bool *is_queued = xcalloc(news.count, sizeof(bool));
+	for (size_t i = 0; news.count && i < naming->steps.count; i++) {
+		uint32_t at = idmap_get(&news, naming->steps.items[i].function);
+
+		if (at == IDMAP_NONE || is_queued[at])
+			continue;
+		struct function function = naming_function(naming, &naming->steps.items[i]);
+		function_list_add(&ingest->functions, &function);
+		is_queued[at] = true;
+	}
 }
 
 static void list_builds(struct ingest *ingest, const struct profile *profile, struct window *window)
@@ -179,7 +207,7 @@ int ingest_add(struct ingest *ingest, const struct profile *profile,
 {
 	AUTO_FREE uint32_t *slice_of_group = xcalloc(profile->groups.count, sizeof(uint32_t));
 	AUTO_CLEAR(window) struct window window = { .is_live = ingest->is_live };
-	AUTO(profile) struct profile *named = NULL;
+	AUTO(naming) struct naming *naming = NULL;
 	static const struct ingest_labels no_labels;
 
 	labels = labels ? labels : &no_labels;
@@ -188,20 +216,21 @@ int ingest_add(struct ingest *ingest, const struct profile *profile,
 		err = identities_assign(&ingest->identities, profile, labels, &window,
 					slice_of_group, error);
 	if (!err)
-		err = binaries_symbolize(ingest->binaries, ingest->store, profile, &named, error);
+		err = binaries_name(ingest->binaries, ingest->store, profile, &naming, error);
 	if (err)
 		return err;
-	if (named->frames.count > LIMIT_PROFILE_FUNCTIONS)
-		return error_set(error, -EFBIG,
-				 "the profile has more than the limit of %u functions",
-				 LIMIT_PROFILE_FUNCTIONS);
+	slices_fill(&window, naming, slice_of_group);
+	err = check_functions(&window, error);
+	if (err)
+		return err;
 
-	AUTO_FREE uint64_t *function_ids = queue_functions(ingest, named, &window);
+	queue_functions(ingest, naming, &window);
 	list_builds(ingest, profile, &window);
-	slices_fill(&window, named, slice_of_group, function_ids);
-	window.losses = (struct sample_losses){ profile_counter(named, WIRE_COUNTER_LOST),
-						profile_counter(named, WIRE_COUNTER_TRUNCATED),
-						profile_counter(named, WIRE_COUNTER_UNNAMED) };
+	window.losses = (struct sample_losses){
+		profile_counter(profile, WIRE_COUNTER_LOST),
+		profile_counter(profile, WIRE_COUNTER_TRUNCATED) + naming->truncated,
+		profile_counter(profile, WIRE_COUNTER_UNNAMED) + naming->unnamed,
+	};
 	LIST_EACH(slice, &window.slices)
 		ingest->queued_bytes += slice->tree.size;
 	*LIST_ADD(&ingest->windows) = window;

@@ -17,61 +17,36 @@ enum stack_mark { MARK_TRUNCATED = 1, MARK_UNNAMED = 2 };
 
 struct growing_slice {
 	struct calltree *tree;
-	struct buf marks; /* of the stack that ends at each node */
+	struct buf marks; /* of the stack that ends at each node, up to the last with any */
 	uint64_t unit_ns; /* divides every weight so far */
 };
 
-struct function slices_function(const struct profile *profile, const struct profile_frame *frame)
+/* The functions that stand for missing knowledge. */
+struct gaps {
+	uint64_t truncated, incomplete, unknown;
+};
+
+static void add_sample(struct growing_slice *slice, struct naming *naming,
+		       const struct profile_sample *sample, const struct gaps *gaps)
 {
-	const char *path = frame->module ?
-				   profile_text(profile,
-						profile->modules.items[frame->module - 1].path) :
-				   "";
-	const char *slash = strrchr(path, '/');
-	struct function function = {
-		.name = frame->name ? profile_text(profile, frame->name) : FRAME_UNKNOWN,
-		.variant = profile_text(profile, frame->variant),
-		.file = profile_text(profile, frame->file),
-		.module = slash ? slash + 1 : path,
-		.line = frame->line,
-		.flags = frame->flags & (FRAME_FLAG_KERNEL | FRAME_FLAG_UNNAMED),
-	};
-
-	function.id = function_id(function.name, function.variant);
-	return function;
-}
-
-static uint8_t *mark_frames(const struct profile *profile, const uint64_t *function_ids)
-{
-	uint64_t truncated = function_id(FRAME_TRUNCATED, "");
-	uint64_t incomplete = function_id(FRAME_INCOMPLETE, "");
-	uint64_t unknown = function_id(FRAME_UNKNOWN, "");
-	uint8_t *marks = xcalloc(profile->frames.count, 1);
-
-	for (size_t i = 0; i < profile->frames.count; i++) {
-		if (function_ids[i] == truncated || function_ids[i] == incomplete)
-			marks[i] = MARK_TRUNCATED;
-		if (function_ids[i] == unknown ||
-		    profile->frames.items[i].flags & FRAME_FLAG_UNNAMED)
-			marks[i] = MARK_UNNAMED;
-	}
-	return marks;
-}
-
-static void add_sample(struct growing_slice *slice, const struct profile *profile,
-		       const struct profile_sample *sample, const uint64_t *function_ids,
-		       const uint8_t *frame_marks)
-{
-	const uint32_t *frames = profile_stack(profile, sample);
+	size_t depth;
+	const struct naming_step *steps = naming_stack(naming, sample, &depth);
 	uint32_t node = CALLTREE_ROOT;
 	uint8_t marks = 0;
 
-	for (size_t i = 0; i < sample->depth; i++) {
-		node = calltree_child(slice->tree, node, function_ids[frames[i]]);
-		marks |= frame_marks[frames[i]];
+	for (size_t i = 0; i < depth; i++) {
+		uint64_t function = steps[i].function;
+
+		node = calltree_child(slice->tree, node, function);
+		if (function == gaps->truncated || function == gaps->incomplete)
+			marks |= MARK_TRUNCATED;
+		if (function == gaps->unknown || steps[i].flags & FRAME_FLAG_UNNAMED)
+			marks |= MARK_UNNAMED;
 	}
 	slice->tree->nodes.items[node].self_ns += sample->cpu_ns;
 	slice->unit_ns = integer_gcd(slice->unit_ns, sample->cpu_ns);
+	if (!marks)
+		return;
 	while (slice->marks.size <= node)
 		buf_add_u8(&slice->marks, 0);
 	slice->marks.data[node] |= marks;
@@ -91,10 +66,11 @@ static void round_weights(struct growing_slice *slice, int64_t period_ns, uint64
 
 static void finish_slice(struct growing_slice *grown, struct slice *slice)
 {
+	LIST_EACH(node, &grown->tree->nodes)
+		slice->cpu_ns += node->self_ns;
 	for (size_t i = 0; i < grown->marks.size; i++) {
 		uint64_t self_ns = grown->tree->nodes.items[i].self_ns;
 
-		slice->cpu_ns += self_ns;
 		slice->truncated_ns += grown->marks.data[i] & MARK_TRUNCATED ? self_ns : 0;
 		slice->unnamed_ns += grown->marks.data[i] & MARK_UNNAMED ? self_ns : 0;
 	}
@@ -103,18 +79,19 @@ static void finish_slice(struct growing_slice *grown, struct slice *slice)
 	buf_clear(&grown->marks);
 }
 
-void slices_fill(struct window *window, const struct profile *profile,
-		 const uint32_t *slice_of_group, const uint64_t *function_ids)
+void slices_fill(struct window *window, struct naming *naming, const uint32_t *slice_of_group)
 {
 	AUTO_FREE struct growing_slice *grown = xcalloc(window->slices.count, sizeof(*grown));
-	AUTO_FREE uint8_t *frame_marks = mark_frames(profile, function_ids);
+	const struct profile *profile = naming->profile;
+	struct gaps gaps = { function_id(FRAME_TRUNCATED, ""), function_id(FRAME_INCOMPLETE, ""),
+			     function_id(FRAME_UNKNOWN, "") };
 
 	for (size_t i = 0; i < window->slices.count; i++)
 		grown[i].tree = calltree_new();
 	LIST_EACH(sample, &profile->samples) {
 		uint32_t at = slice_of_group[sample->group];
 
-		add_sample(&grown[at], profile, sample, function_ids, frame_marks);
+		add_sample(&grown[at], naming, sample, &gaps);
 		window->slices.items[at].samples += sample->count;
 	}
 	for (size_t i = 0; i < window->slices.count; i++) {

@@ -17,10 +17,15 @@ void calltree_free(struct calltree *tree)
 	free(tree);
 }
 
-uint32_t calltree_child(struct calltree *tree, uint32_t parent, uint64_t function)
+uint32_t calltree_other_child(struct calltree *tree, uint32_t parent, uint64_t function)
 {
 	uint32_t next = (uint32_t)tree->nodes.count;
 
+	if (!tree->nodes.items[parent].first_child) {
+		tree->nodes.items[parent].first_child = next;
+		*LIST_ADD(&tree->nodes) = (struct calltree_node){ function, 0, parent };
+		return next;
+	}
 	for (uint64_t key = function + parent * 0xbf58476d1ce4e5b9;; key++) {
 		uint32_t at = idmap_add(&tree->children, key, next);
 

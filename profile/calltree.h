@@ -7,7 +7,8 @@
 struct calltree_node {
 	uint64_t function;
 	uint64_t self_ns;
-	uint32_t parent; /* always a lower number than the node's own */
+	uint32_t parent;      /* always a lower number than the node's own */
+	uint32_t first_child; /* 0 if none */
 };
 
 #define CALLTREE_ROOT 0
@@ -15,15 +16,26 @@ struct calltree_node {
 /* Node CALLTREE_ROOT stands above every stack and has no function. */
 struct calltree {
 	LIST(struct calltree_node) nodes;
-	struct idmap children;
+	struct idmap children; /* all but the first of each node: most of a tree is plain chains */
 };
 
 struct calltree *calltree_new(void);
 void calltree_free(struct calltree *tree);
 DEFINE_AUTO(calltree, struct calltree, calltree_free)
 
+/* The slow part of calltree_child. */
+uint32_t calltree_other_child(struct calltree *tree, uint32_t parent, uint64_t function);
+
 /* The node for `function` called from `parent`, which is added if it is new. */
-uint32_t calltree_child(struct calltree *tree, uint32_t parent, uint64_t function);
+static inline uint32_t calltree_child(struct calltree *tree, uint32_t parent, uint64_t function)
+{
+	uint32_t first = tree->nodes.items[parent].first_child;
+
+	if (first && tree->nodes.items[first].function == function)
+		return first;
+	return calltree_other_child(tree, parent, function);
+}
+
 void calltree_add(struct calltree *tree, const struct calltree *other);
 
 /* Each node's self_ns plus that of all below it, in an array for the caller to free. */

@@ -16,6 +16,7 @@
 #include "base/section.h"
 
 #define FORMAT_VERSION 1
+#define USUAL_FUNCTIONS 8192
 
 enum callee_code {
 	CALLEE_NEW,	 /* the next of the ids */
@@ -90,6 +91,7 @@ void calltree_encode(const struct calltree *tree, struct buf *out)
 		if (node->self_ns)
 			unit_ns = integer_gcd(unit_ns, node->self_ns);
 	encoder.last_callee = xcalloc(tree->nodes.count, sizeof(*encoder.last_callee));
+	idmap_reserve(&encoder.positions, MIN(tree->nodes.count / 2, USUAL_FUNCTIONS));
 	encode_nodes(&encoder, tree, MAX(unit_ns, 1));
 
 	buf_add_uleb(out, FORMAT_VERSION);

@@ -25,6 +25,13 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
+void profile_reserve(struct profile *profile, size_t frames, size_t samples)
+{
+	LIST_RESERVE(&profile->frames, frames);
+	LIST_RESERVE(&profile->samples, samples);
+	idmap_reserve(&profile->sample_index, profile->samples.count + samples);
+}
+
 /* The position of an item equal to this one, which has no padding, or count if it is new. */
 static uint32_t find_equal(struct idmap *index, const void *items, size_t count, const void *item,
 			   size_t size)
@@ -57,6 +64,12 @@ uint32_t profile_add_module(struct profile *profile, const char *path, const cha
 uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame)
 {
 	return INTERN(&profile->frames, &profile->frame_index, frame);
+}
+
+uint32_t profile_add_distinct_frame(struct profile *profile, const struct profile_frame *frame)
+{
+	*LIST_ADD(&profile->frames) = *frame;
+	return (uint32_t)profile->frames.count - 1;
 }
 
 uint32_t profile_add_named_frame(struct profile *profile, const char *name)
@@ -98,8 +111,11 @@ void profile_add_sample(struct profile *profile, uint32_t group, const uint32_t 
 		sample = LIST_ADD(&profile->samples);
 		*sample = (struct profile_sample){ group, (uint32_t)depth,
 						   profile->stack_frames.count };
-		for (size_t i = 0; i < depth; i++)
-			*LIST_ADD(&profile->stack_frames) = frames[i];
+		LIST_RESERVE(&profile->stack_frames, depth);
+		if (depth)
+			memcpy(profile->stack_frames.items + sample->first, frames,
+			       depth * sizeof(*frames));
+		profile->stack_frames.count += depth;
 	}
 	sample->count += count;
 	sample->cpu_ns += cpu_ns;

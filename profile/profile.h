@@ -76,9 +76,13 @@ struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 DEFINE_AUTO(profile, struct profile, profile_free)
 
+/* A hint that about so many more are coming. */
+void profile_reserve(struct profile *profile, size_t frames, size_t samples);
 /* Returns the value for profile_frame.module. */
 uint32_t profile_add_module(struct profile *profile, const char *path, const char *build_id);
 uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame);
+/* For a frame that is known to be new and is never added again, which spares the search. */
+uint32_t profile_add_distinct_frame(struct profile *profile, const struct profile_frame *frame);
 /* A frame that has only a name. */
 uint32_t profile_add_named_frame(struct profile *profile, const char *name);
 uint32_t profile_add_group(struct profile *profile, const struct profile_group *group);

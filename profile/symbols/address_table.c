@@ -15,10 +15,12 @@
 
 #include "base/compress.h"
 #include "base/cursor.h"
+#include "profile/function.h"
 
 #define MAGIC "SSAT"
 #define VERSION 1
 #define COMPRESSION_LEVEL 6
+#define SEARCHES_IN_STEP 16
 /* Twenty times the table of a browser, and few enough rows for 31 bits. */
 #define MAX_EXPANDED_BYTES (1u << 30)
 
@@ -46,31 +48,60 @@ void address_table_release(struct address_table *table)
 	free(table->scopes.items);
 	free(table->ranges.items);
 	buf_clear(&table->strings);
+	free(table->function_ids);
 	free(table);
+}
+
+/* A binary search for each, in step, with no branch that depends on an address. */
+static void search(const struct address_table *table, const uint64_t *addresses, size_t count,
+		   uint32_t *scopes)
+{
+	const struct table_range *ranges = table->ranges.items;
+	size_t at[SEARCHES_IN_STEP] = {};
+
+	for (size_t left = table->ranges.count; left > 1; left -= left / 2)
+		for (size_t i = 0; i < count; i++)
+			at[i] += left / 2 &
+				 -(size_t)(ranges[at[i] + left / 2].start <= addresses[i]);
+	for (size_t i = 0; i < count; i++)
+		scopes[i] = table->ranges.count && ranges[at[i]].start <= addresses[i] ?
+				    ranges[at[i]].scope :
+				    0;
 }
 
 uint32_t address_table_find_linked(const struct address_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->ranges.count;
+	uint32_t scope;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
+	search(table, &address, 1, &scope);
+	return scope;
+}
 
-		if (table->ranges.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? table->ranges.items[low - 1].scope : 0;
+/* Outside the segments, an address that lies in the last range, which is a gap. */
+static uint64_t linked_address(const struct address_table *table, uint64_t offset)
+{
+	LIST_EACH(segment, &table->segments)
+		if (offset - segment->offset < segment->size)
+			return offset - segment->offset + segment->address;
+	return UINT64_MAX;
 }
 
 uint32_t address_table_find(const struct address_table *table, uint64_t offset)
 {
-	LIST_EACH(segment, &table->segments)
-		if (offset - segment->offset < segment->size)
-			return address_table_find_linked(table, offset - segment->offset +
-									segment->address);
-	return 0;
+	return address_table_find_linked(table, linked_address(table, offset));
+}
+
+void address_table_find_many(const struct address_table *table, const uint64_t *offsets,
+			     size_t count, uint32_t *scopes)
+{
+	for (size_t first = 0; first < count; first += SEARCHES_IN_STEP) {
+		size_t some = MIN(count - first, SEARCHES_IN_STEP);
+		uint64_t addresses[SEARCHES_IN_STEP];
+
+		for (size_t i = 0; i < some; i++)
+			addresses[i] = linked_address(table, offsets[first + i]);
+		search(table, addresses, some, scopes + first);
+	}
 }
 
 uint32_t address_table_find_outermost(const struct address_table *table, uint64_t offset)
@@ -82,11 +113,30 @@ uint32_t address_table_find_outermost(const struct address_table *table, uint64_
 	return scope;
 }
 
+uint64_t address_table_function_id(struct address_table *table, uint32_t function)
+{
+	_Atomic uint64_t *ids = table->function_ids;
+
+	if (!ids) {
+		_Atomic uint64_t *fresh = xcalloc(table->functions.count, sizeof(*fresh));
+
+		if (atomic_compare_exchange_strong(&table->function_ids, &ids, fresh))
+			ids = fresh;
+		else
+			free(fresh);
+	}
+
+	const struct table_function *texts = &table->functions.items[function];
+	return ids[function] ?:
+			       (ids[function] = function_id(address_table_text(table, texts->name),
+							    address_table_text(table, texts->variant)));
+}
+
 size_t address_table_memory(const struct address_table *table)
 {
 	return sizeof(*table) + table->strings.capacity +
 	       table->segments.capacity * sizeof(struct table_segment) +
-	       table->functions.capacity * sizeof(struct table_function) +
+	       table->functions.capacity * (sizeof(struct table_function) + sizeof(uint64_t)) +
 	       table->scopes.capacity * sizeof(struct table_scope) +
 	       table->ranges.capacity * sizeof(struct table_range);
 }

@@ -50,6 +50,7 @@ struct address_table {
 	LIST(struct table_scope) scopes;
 	LIST(struct table_range) ranges;
 	struct buf strings;
+	_Atomic uint64_t *_Atomic function_ids; /* those asked for so far; 0 for the rest */
 };
 
 /* Has no names, and one reference. */
@@ -60,10 +61,15 @@ DEFINE_AUTO(address_table, struct address_table, address_table_release)
 
 /* The number of the innermost scope at an offset in the binary's file, or 0. */
 uint32_t address_table_find(const struct address_table *table, uint64_t offset);
-/* The same at an address as the linker gave it out. */
+/* The same for many offsets, several times quicker, since their cache misses overlap. */
+void address_table_find_many(const struct address_table *table, const uint64_t *offsets,
+			     size_t count, uint32_t *scopes);
+/* At an address as the linker gave it out. */
 uint32_t address_table_find_linked(const struct address_table *table, uint64_t address);
 /* At an offset: the function that all the others there are inlined into. */
 uint32_t address_table_find_outermost(const struct address_table *table, uint64_t offset);
+/* function_id() of one of its functions, which is remembered. Any thread may ask. */
+uint64_t address_table_function_id(struct address_table *table, uint32_t function);
 size_t address_table_memory(const struct address_table *table);
 
 void address_table_encode(const struct address_table *table, struct buf *out);

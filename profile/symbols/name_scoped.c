@@ -199,13 +199,15 @@ static bool skip_nameless(struct parser *p)
 	return skip_any(&p->at, namespaces);
 }
 
-/* "operator new[]", "operator bool", "operator std::vector<int>" */
+/* "operator new[]", "operator bool", "operator std::vector<int>", "operator void (*)(int)" */
 static const char *after_conversion(const char *at)
 {
 	if (!skip(&at, OPERATOR " ") && !skip(&at, OPERATOR "\"\""))
 		return NULL;
 	while (at && *at && *at != '(' && !text_starts_with(at, "[abi:"))
 		at = *at == '<' ? after_angles(at) : at + 1;
+	if (at && *at == '(' && at[-1] == ' ' && (at = after_parentheses(at)) && *at == '(')
+		at = after_parentheses(at);
 	return at;
 }
 

@@ -50,6 +50,7 @@ static const struct example cxx_names[] = {
 	{ "_ZZ5outeriENK3$_0clEi", "outer", "(int)", true },
 	{ "int ns::Map<int>::find[abi:cxx11](int) const", "ns::Map::find" },
 	{ "qi::rule<qi::expect_operator<int>, &A::operator< >::parse(int)", "qi::rule::parse" },
+	{ "A<int>::operator void (A<int>::*)()() const", "A::operator void (A::*)()" },
 	{ "ns::A::run() [clone .cold]", "ns::A::run", "()", true },
 	{},
 };

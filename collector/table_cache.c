@@ -1,5 +1,6 @@
 #include "collector/table_cache.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -39,6 +40,7 @@ static size_t entry_bytes(const struct entry *entry)
 
 static void drop(struct table_cache *cache, struct entry *entry)
 {
+	assert(!entry->hh.prev == (entry == cache->by_id));
 	HASH_DEL(cache->by_id, entry);
 	DL_DELETE(cache->by_use, entry);
 	cache->bytes -= entry_bytes(entry);

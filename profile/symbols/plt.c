@@ -91,7 +91,7 @@ static void cover_section(const struct elf_file *file, const char *section_name,
 		uint64_t start = header.sh_addr + cursor_offset(&code), distance = read_jump(code);
 		uint32_t slot = idmap_get(&slots->by_address, header.sh_addr + distance);
 
-		if (!distance || slot == IDMAP_NONE)
+		if (!distance || slot >= slots->names.count)
 			continue;
 		/* The next stub, where there is one in this span, starts later and so wins. */
 		AUTO_FREE char *raw = xasprintf("%s@plt", slots->names.items[slot]);

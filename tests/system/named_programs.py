@@ -67,7 +67,8 @@ def compare_with_llvm(ours, theirs):
     """
     for place, line in zip(json.loads(ours), theirs.splitlines(), strict=True):
         names = [frame["FunctionName"] for frame in reversed(json.loads(line)["Symbol"])]
-        if all(names) and not any(re.match(r"operator\(\)|_FUN$|~?<lambda", name) for name in names):
+        in_lambda = any(re.match(r"operator\(\)|_FUN$|~?<lambda", name) for name in names)
+        if all(names) and not in_lambda:
             yield bare_chain(frame["function"] for frame in place["frames"]), bare_chain(names)
 
 

@@ -108,7 +108,8 @@ class BadFiles(NamesCase):
         targets = [span for name, span in self.sections.items()
                    if re.search(r"debug|sym|str|plt|rela|gopclntab|noptrdata|note", name)]
         section_headers = int.from_bytes(data[0x28:0x30], "little")
-        targets += [(16, 1024), (section_headers, int.from_bytes(data[0x3c:0x3e], "little") * 64)] * 3
+        section_count = int.from_bytes(data[0x3c:0x3e], "little")
+        targets += [(16, 1024), (section_headers, section_count * 64)] * 3
         start, size = rng.choice(targets)
         for _ in range(rng.choice((1, 4, 32, 1 + size // 50))):
             data[start + rng.randrange(size)] = rng.choice((0, 0xff, rng.randrange(256)))

@@ -75,8 +75,9 @@ class C(NamesCase):
         root = self.work.resolve()
         tool("gcc", "-g", "-shared", f"-fdebug-prefix-map={root}=.", root / "src/a.c",
              root / "src/b.c", cwd=root / "out")
-        addresses = re.findall(r"(\w+) [tT] (?:a|twice)$", tool("nm", root / "out/a.out"), re.M)
-        found = [place["frames"][0] for place in self.ask("symbols", root / "out/a.out", *addresses)]
+        library = root / "out/a.out"
+        addresses = re.findall(r"(\w+) [tT] (?:a|twice)$", tool("nm", library), re.M)
+        found = [place["frames"][0] for place in self.ask("symbols", library, *addresses)]
         self.assertEqual([(frame["function"], frame["variant"], frame["file"]) for frame in found],
                          [("a", "", "src/a.c"), *[("twice", "", "copy/twice.h")] * 2])
 

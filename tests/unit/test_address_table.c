@@ -183,8 +183,8 @@ static void test_a_merge_takes_the_better_names_and_the_real_layout(void **state
 
 	for (int swap = 0; swap < 2; swap++) {
 		AUTO(address_table)
-		struct address_table *table =
-			address_table_merge(swap ? debug : binary, swap ? binary : debug);
+		struct address_table *table = address_table_merge(swap ? debug : binary,
+								  swap ? binary : debug);
 
 		assert_string_equal(name_at(table, 19), "real");
 		assert_string_equal(name_at(table, 20), "alias");

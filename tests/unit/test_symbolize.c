@@ -114,8 +114,8 @@ static bool is_cached(struct table_cache *cache, const char *build_id, uint32_t 
 {
 	bool has_aged;
 	AUTO(address_table)
-	struct address_table *table =
-		table_cache_get(cache, build_id, quality, INT64_MAX, &has_aged);
+	struct address_table *table = table_cache_get(cache, build_id, quality, INT64_MAX,
+						      &has_aged);
 
 	return table;
 }

@@ -1,6 +1,7 @@
 #include "api/address.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -65,13 +66,15 @@ int address_listen(union address *address, int *fd, struct error *error)
 {
 	char text[ADDRESS_TEXT_SIZE];
 	socklen_t size = sizeof(*address);
-	int reuse = 1;
+	int on = 1;
 
 	address_format(address, text);
 	AUTO_CLOSE int socket_fd = socket(address->any.sa_family,
 					  SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (socket_fd < 0 ||
-	    setsockopt(socket_fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof(reuse)) ||
+	    setsockopt(socket_fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
+	    /* Inherited. Without it, a TLS handshake waits 40 ms for a delayed ACK. */
+	    setsockopt(socket_fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
 	    bind(socket_fd, &address->any, size) || listen(socket_fd, SOMAXCONN) ||
 	    getsockname(socket_fd, &address->any, &size))
 		return error_from_errno(error, "cannot listen on %s", text);

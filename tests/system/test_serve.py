@@ -6,8 +6,10 @@ import itertools
 import random
 import resource
 import shutil
+import socket
 import subprocess
 import unittest
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from collector import Collector, DataCase, folded, last_minute, pprof, window
@@ -128,6 +130,27 @@ class Overload(DataCase):
             begin_upload(collector, "PUT", path, 1000)
         wait_until(lambda: collector.send("PUT", path, b"x").status == 429, "the limit")
         self.assert_busy(collector.send("PUT", path, b"x"), "16 binaries")
+
+    def test_waiting_queries_are_bounded_and_hold_up_no_window(self):
+        resource.setrlimit(resource.RLIMIT_NOFILE,
+                           (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        collector = Collector(self)
+        with socket.create_server(("127.0.0.1", 0)) as silent_remote:
+            silent_remote.settimeout(60)
+            url = f"git://127.0.0.1:{silent_remote.getsockname()[1]}"
+            for name in "ab":
+                begin_upload(collector, "POST", "/api/v1/releases?service=s&release=1&commit=v1"
+                             f"&repo={url}/{name}", 0)
+            with silent_remote.accept()[0], silent_remote.accept()[0]:
+                waiting = [begin_upload(collector, "POST", "/api/v1/releases", 0)
+                           for _ in range(1030)]
+                refused = 'http_requests_total{role="admin",code="429"}'
+                wait_until(lambda: collector.metrics()[refused] == 6, "refusals")
+                self.assert_busy(collector.send("POST", "/api/v1/releases"), "1024 waiting")
+                self.assertEqual(collector.send("POST", WINDOWS,
+                                                window(STACKS, 1, last_minute())).status, 200)
+        self.assertEqual(Counter(connection.getresponse().status for connection in waiting),
+                         {400: 1024, 429: 6})
 
     def test_connections_are_bounded(self):
         collector = Collector(self, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE,

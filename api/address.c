@@ -71,8 +71,7 @@ int address_listen(union address *address, int *fd, struct error *error)
 	address_format(address, text);
 	AUTO_CLOSE int socket_fd = socket(address->any.sa_family,
 					  SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (socket_fd < 0 ||
-	    setsockopt(socket_fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
+	if (socket_fd < 0 || setsockopt(socket_fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    /* Inherited. Without it, a TLS handshake waits 40 ms for a delayed ACK. */
 	    setsockopt(socket_fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
 	    bind(socket_fd, &address->any, size) || listen(socket_fd, SOMAXCONN) ||

@@ -8,10 +8,10 @@
 #define CONNECTIONS_TO_REFUSE 64u
 
 /* libmicrohttpd's callback; its first argument is the hub. */
-void connection_notify(void *context, struct MHD_Connection *connection, void **state,
+void connection_notify(void *context, struct MHD_Connection *handle, void **state,
 		       enum MHD_ConnectionNotificationCode event);
 /* Whether it came when the limit on connections was reached, and should be closed. */
-bool connection_is_excess(struct MHD_Connection *connection);
+bool connection_is_excess(struct MHD_Connection *handle);
 /* Each leaves a refusal in the request, or nothing. The second needs the request's route. */
 void connection_check_provenance(const struct hub *hub, struct request *request);
 void connection_check_role(const struct hub *hub, struct request *request);

@@ -112,14 +112,15 @@ static int resolve_commit(const struct values *values, struct repo *repo, const 
 			 values->release, values->service, known, commit);
 }
 
-static json_t *addition_to_json(struct release release, const struct registration *registration)
+static json_t *addition_to_json(struct release release, const struct registration *registration,
+				const struct string_list *ids)
 {
 	json_t *build_ids = json_array();
 
 	release.repo = registration->repo ?: release.repo;
 	release.commit = registration->commit ?: release.commit;
-	for (size_t i = 0; i < registration->build_id_count; i++)
-		json_array_append_new(build_ids, json_text(registration->build_ids[i]));
+	LIST_EACH(id, ids)
+		json_array_append_new(build_ids, json_text(*id));
 
 	json_t *json = release_to_json(&release);
 	json_object_set_new(json, "build_ids", build_ids);
@@ -147,7 +148,7 @@ static int register_release(const struct values *values, const struct release *k
 	}
 	err = store_register_release(store, &registration, error);
 	if (!err)
-		answer->json = addition_to_json(*known, &registration);
+		answer->json = addition_to_json(*known, &registration, &values->build_ids);
 	return err;
 }
 

@@ -46,6 +46,7 @@ static json_t *inventory_to_json(const struct store_inventory *inventory, uint64
 		{ "step_sums", inventory->bytes.step_sums },
 		{ "grain_sums", inventory->bytes.grain_sums },
 		{ "host_sums", inventory->bytes.host_sums },
+		{ "step_stacks", inventory->bytes.step_stacks },
 		{ "stacks", inventory->bytes.stacks },
 		{ "pending", inventory->bytes.pending },
 		{ "symbols", inventory->bytes.symbols },

@@ -41,7 +41,7 @@ struct store_inventory {
 	double cpu_s;
 	uint64_t step_points; /* a function in a step, within the tiles that have a row for it */
 	struct {
-		uint64_t pending, step_sums, grain_sums, host_sums, stacks, symbols;
+		uint64_t pending, step_sums, grain_sums, host_sums, step_stacks, stacks, symbols;
 	} bytes;
 };
 

@@ -83,6 +83,8 @@ static void count_part(struct store_inventory *inventory, const struct part *par
 		inventory->bytes.grain_sums += part_size(part);
 	} else if (part->kind == PART_HOST_TILE) {
 		inventory->bytes.host_sums += part_size(part);
+	} else if (part->kind == PART_STEP_TREE) {
+		inventory->bytes.step_stacks += part_size(part);
 	} else {
 		inventory->bytes.stacks += part_size(part);
 	}

@@ -49,3 +49,39 @@ void sample_window_add(struct window *window, const char *service, const char *r
 	slice->samples = slice->cpu_ns / SAMPLE_NS;
 	calltree_encode(tree, &slice->tree);
 }
+
+int scratch_store_set_up(void **state)
+{
+	struct scratch_store *scratch = xmalloc(sizeof(*scratch));
+
+	scratch->folder = scratch_folder_new();
+	scratch->store = sample_store_open(scratch->folder, (struct store_layout){});
+	*state = scratch;
+	return 0;
+}
+
+int scratch_store_tear_down(void **state)
+{
+	struct scratch_store *scratch = *state;
+
+	store_close(scratch->store);
+	scratch_folder_remove(scratch->folder);
+	free(scratch);
+	return 0;
+}
+
+static void give_up(void *context, const char *text)
+{
+	fprintf(stderr, "%s\n", text);
+	abort();
+}
+
+struct store_inventory sample_store_check(struct store *store)
+{
+	struct store_inventory inventory;
+	struct error error = {};
+
+	if (store_check(store, &(struct check_visitor){ give_up }, &inventory, &error))
+		give_up(NULL, error.text);
+	return inventory;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/calltree.h"
+#include "store/upkeep.h"
 #include "store/windows.h"
 
 /* A new folder under $TMPDIR, and its removal with all that it holds, which frees the path. */
@@ -17,3 +18,17 @@ struct store *sample_store_open(const char *folder, struct store_layout layout);
 /* Adds the tree to the window as a slice. The names must outlive the window. */
 void sample_window_add(struct window *window, const char *service, const char *release,
 		       const struct calltree *tree);
+
+/* For cmocka: these give a test a struct scratch_store, with the default layout, as its state. */
+struct scratch_store {
+	char *folder;
+	struct store *store;
+};
+
+int scratch_store_set_up(void **state);
+int scratch_store_tear_down(void **state);
+#define STORE_TEST(name) \
+	cmocka_unit_test_setup_teardown(name, scratch_store_set_up, scratch_store_tear_down)
+
+/* Aborts if store_check finds a problem. */
+struct store_inventory sample_store_check(struct store *store);

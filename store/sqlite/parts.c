@@ -95,20 +95,23 @@ int db_delete_parts(struct store *store, enum part_kind kind, int64_t before,
 	for (;;) {
 		AUTO_CLEAR(row_ids) struct row_ids ids = {};
 		int64_t bytes = 0;
+		bool is_full = false;
 
 		db_begin(store, DB_REARRANGE);
 		DB_EACH(row, store, "SELECT id, size FROM parts WHERE kind = ? AND period <= ?",
 			INT(kind), INT(before - part_period_s(kind, store->layout))) {
 			*LIST_ADD(&ids) = rows_int(&row, 0);
 			bytes += rows_int(&row, 1);
-			if (bytes > DELETED_BYTES_AT_ONCE || ids.count == DELETED_PARTS_AT_ONCE)
+			is_full = bytes > DELETED_BYTES_AT_ONCE ||
+				  ids.count == DELETED_PARTS_AT_ONCE;
+			if (is_full)
 				break;
 		}
 		LIST_EACH(id, &ids)
 			db_delete_part(store, *id);
 
 		int err = db_end(store, error);
-		if (err || !ids.count || (stop && *stop))
+		if (err || !is_full || (stop && *stop))
 			return err;
 		db_yield();
 	}

@@ -27,6 +27,13 @@ struct evidence {
 	bool changes_code;
 };
 
+static bool only_renames(const struct change_set *changes, const struct function *function)
+{
+	const struct function_change *change = function ? change_set_find(changes, function) : NULL;
+
+	return change && !change->is_edited;
+}
+
 /* An edit counts only if the release as a whole changed the function: it may have been reverted. */
 static void weigh_leads(const struct source_range *range, const struct lead_list *leads,
 			struct evidence *evidence)
@@ -40,10 +47,11 @@ static void weigh_leads(const struct source_range *range, const struct lead_list
 		for (size_t i = 0; net && i < range->commits.count; i++) {
 			const struct function_change *change =
 				change_set_find(&range->commit_changes[i], lead->function);
-			double odds = change ? lead_odds(lead, change) *
-						       (lead_reach(lead, change) > REACH_DATA ? 1 : shadow) :
-					       0;
 
+			if (!change || only_renames(&range->commit_changes[i], lead->link))
+				continue;
+			double odds = lead_odds(lead, change) *
+				      (lead_reach(lead, change) > REACH_DATA ? 1 : shadow);
 			if (odds > evidence[i].odds)
 				evidence[i] = (struct evidence){ odds, lead, change };
 		}
@@ -58,28 +66,33 @@ static bool is_prose(const char *path)
 }
 
 /* A search that fails is no evidence, and no reason to doubt the rest. */
-static const char *used_name(const struct source_range *range, const struct outside_change *outside, const struct function *subject)
+static const char *used_name(const struct source_range *range, const struct outside_change *outside,
+			     const struct function *subject)
 {
 	const char *name = NULL;
 	struct error ignored;
 
 	if (subject)
-		source_function_uses(range->repo, range->new->commit, subject, outside, &name, &ignored);
+		source_function_uses(range->repo, range->new->commit, subject, outside, &name,
+				     &ignored);
 	return name;
 }
 
-static void weigh_outside(const struct source_range *range, const struct change_set *changes, const struct function *subject, struct evidence *evidence)
+static void weigh_outside(const struct source_range *range, const struct change_set *changes,
+			  const struct function *subject, struct evidence *evidence)
 {
 	evidence->changes_code = changes->functions.count > 0;
 	LIST_EACH(outside, &changes->outside) {
 		if (is_prose(outside->path))
 			continue;
 		const char *name = used_name(range, outside, subject);
-		bool is_same_file = subject && *subject->file && text_ends_with(subject->file, outside->path);
+		bool is_same_file = subject && *subject->file &&
+				    text_ends_with(subject->file, outside->path);
 		double odds = name ? USED_NAME_ODDS : is_same_file ? SAME_FILE_ODDS : OUTSIDE_ODDS;
 
 		if (odds > evidence->odds)
-			*evidence = (struct evidence){ odds, .outside = outside, .used_name = name };
+			*evidence = (struct evidence){ odds, .outside = outside,
+						       .used_name = name };
 		evidence->changes_code = true;
 	}
 }
@@ -89,17 +102,21 @@ static char *describe(const struct evidence *evidence, const struct function *su
 	if (evidence->lead && subject)
 		return lead_reason(evidence->lead, evidence->change, subject->name);
 	if (evidence->used_name && subject)
-		return xasprintf("changes %s in %s, which %s uses", evidence->used_name, evidence->outside->path, subject->name);
+		return xasprintf("changes %s in %s, which %s uses", evidence->used_name,
+				 evidence->outside->path, subject->name);
 	if (evidence->outside)
 		return xasprintf("changes %s outside any function", evidence->outside->path);
-	return xstrdup(evidence->changes_code ? "changes no function on these stacks" : "changes no code");
+	return xstrdup(evidence->changes_code ? "changes no function on these stacks" :
+						"changes no code");
 }
 
-static char *reason_for(const struct evidence *evidence, const struct commit *commit, const struct function *subject)
+static char *reason_for(const struct evidence *evidence, const struct commit *commit,
+			const struct function *subject)
 {
 	AUTO_FREE char *what = describe(evidence, subject);
 
-	return xasprintf("%s%s", commit->is_dropped ? "is missing from this release, which " : "", what);
+	return xasprintf("%s%s", commit->is_dropped ? "is missing from this release, which " : "",
+			 what);
 }
 
 static int compare_suspects(const void *left, const void *right)

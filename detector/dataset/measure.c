@@ -242,7 +242,7 @@ static void choose_scale(struct contrast *contrast, double chosen)
 	for (size_t i = 1; i < bulk->count && chosen; i++)
 		if (fabs(log(bulk->scales[i] / chosen)) <
 		    fabs(log(contrast_scale(contrast) / chosen)))
-			contrast_set_scale(contrast, bulk->scales[i]);
+			contrast_set_scale(contrast, i);
 }
 
 static int measure_all(struct analysis *analysis, struct progress *progress, uint32_t release,

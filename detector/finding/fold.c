@@ -47,8 +47,12 @@ static void settle_move(struct verdict *rise, struct verdict *fall, double min_d
 
 	rise->change -= moved;
 	fall->change += moved;
-	if (!is_left(rise, fall, min_delta))
+	if (!is_left(rise, fall, min_delta)) {
 		rise->kind = KIND_COST_SHIFT;
+		if (fall->moved_to && !rise->finding)
+			fold_into(rise, fall->moved_to, "moved");
+		fall->moved_to = fall->moved_to ?: rise;
+	}
 	if (is_left(fall, rise, min_delta))
 		return;
 	fall->kind = KIND_COST_SHIFT;
@@ -80,10 +84,11 @@ void fold_moves(struct verdict_list *verdicts, struct survey *survey)
 	LIST_EACH(rise, verdicts) {
 		LIST_EACH(fall, verdicts)
 			if (rise->kind == KIND_REGRESSION && fall->kind == KIND_IMPROVEMENT &&
+			    !(rise->is_dropped && fall->is_dropped) &&
 			    move_is_plausible(rise->cause, fall->cause, authorship_of(rise, fall)))
 				settle_move(rise, fall, survey->analysis->options->min_delta);
-		if (rise->kind == KIND_REGRESSION && rise->change == rise->cause->change &&
-		    is_extracted(rise, survey))
+		if (rise->kind == KIND_REGRESSION && !rise->is_dropped &&
+		    rise->change == rise->cause->change && is_extracted(rise, survey))
 			rise->kind = KIND_COST_SHIFT;
 	}
 }

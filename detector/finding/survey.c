@@ -156,7 +156,16 @@ static bool needs_causes(const struct survey *survey)
 	return false;
 }
 
-static int find_causes(struct survey *survey, double scale, struct error *error)
+void survey_explain(struct survey *survey)
+{
+	AUTO_FREE bool *is_foreign = xcalloc(survey->diff.function_count, sizeof(*is_foreign));
+	for (size_t f = 0; f < survey->design.history->functions.count; f++)
+		is_foreign[f] = function_is_foreign(&survey->functions[f]);
+	causes_find(&survey->causes, &survey->diff, survey->candidates.items,
+		    survey->candidates.count, is_foreign, survey->analysis->options->min_delta);
+}
+
+static int find_causes(struct survey *survey, size_t scale, struct error *error)
 {
 	forget_causes(survey);
 	contrast_set_scale(survey->contrast, scale);
@@ -176,13 +185,9 @@ static int find_causes(struct survey *survey, double scale, struct error *error)
 	if (err)
 		return err;
 	stack_diff_build(&survey->diff, survey->design.history,
-			 (const struct calltree *const *)survey->trees, scale);
-
-	AUTO_FREE bool *is_foreign = xcalloc(survey->diff.function_count, sizeof(*is_foreign));
-	for (size_t f = 0; f < survey->design.history->functions.count; f++)
-		is_foreign[f] = function_is_foreign(&survey->functions[f]);
-	causes_find(&survey->causes, &survey->diff, survey->candidates.items,
-		    survey->candidates.count, is_foreign, survey->analysis->options->min_delta);
+			 (const struct calltree *const *)survey->trees,
+			 contrast_scale(survey->contrast));
+	survey_explain(survey);
 	return 0;
 }
 
@@ -202,10 +207,10 @@ static double load_ratio(const struct survey *survey)
 }
 
 /*
- * How far-fetched the present scale's account is. Each cause counts, less so if its function was
- * edited, if it is small beside the first or if it is known already. If the hosts' CPU time
- * changed, an account in which the bulk kept its own needs no change of traffic at that very
- * moment.
+ * How far-fetched the present scale's account is. Each cause counts by the part of the program that
+ * it covers, and for itself: less so if its function was edited, if it is small beside the first or
+ * if it is known already. If the hosts' CPU time changed, an account in which the bulk kept its own
+ * needs no change of traffic at that very moment.
  */
 static double account_cost(struct survey *survey)
 {
@@ -216,6 +221,8 @@ static double account_cost(struct survey *survey)
 	LIST_EACH(cause, &survey->causes) {
 		const struct candidate *candidate = cause->candidate;
 
+		if (candidate->precedence != PRECEDENCE_LIKELY)
+			cost += 1.5 * candidate->effect.level;
 		if (candidate->precedence == PRECEDENCE_CERTAIN)
 			cost += (candidate->preference == EDITED_PREFERENCE ? 0.4 : 1) *
 				MIN(4 * fabs(cause->change / survey->causes.items->change), 1);
@@ -231,18 +238,19 @@ int survey_run(struct survey *survey, struct error *error)
 		return 0;
 
 	const struct bulk *bulk = contrast_bulk(survey->contrast);
-	int err = find_causes(survey, bulk->scales[0], error);
+	int err = find_causes(survey, 0, error);
 	/* The majority is given up only for a clearly simpler account. */
-	double best_cost = account_cost(survey) - 0.05, best = bulk->scales[0];
+	double best_cost = account_cost(survey) - 0.05;
+	size_t best = 0, last = 0;
 
-	for (size_t i = 1; i < bulk->count && !err && survey->causes.count; i++) {
-		err = find_causes(survey, bulk->scales[i], error);
+	while (!err && survey->causes.count && last + 1 < bulk->count) {
+		err = find_causes(survey, ++last, error);
 		if (!err && survey->causes.count && account_cost(survey) < best_cost) {
 			best_cost = account_cost(survey);
-			best = bulk->scales[i];
+			best = last;
 		}
 	}
-	if (!err && best != contrast_scale(survey->contrast))
+	if (!err && best != last)
 		err = find_causes(survey, best, error);
 	return err ?: loaded_check(survey->analysis->loaded, error);
 }

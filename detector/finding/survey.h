@@ -42,6 +42,8 @@ int survey_open(struct survey *survey, struct analysis *analysis, const struct p
 		struct error *error);
 /* Measures every function and finds the causes. */
 int survey_run(struct survey *survey, struct error *error);
+/* Finds the causes again, after a candidate has been given another precedence. */
+void survey_explain(struct survey *survey);
 void survey_clear(struct survey *survey);
 
 /* Whether the plan sets one release against another. */

@@ -4,9 +4,11 @@
 
 #include "detector/finding/fold.h"
 #include "detector/finding/locate.h"
+#include "detector/shift/moves.h"
 
 /* Few of a drift's many small steps are any one commit's. */
 #define DRIFT_CERTAINTY 0.45
+#define MOSTLY_MOVED 0.7
 
 static void blame(struct verdict *verdict, struct survey *survey)
 {
@@ -46,32 +48,76 @@ static int compare_verdicts(const void *left, const void *right)
 	return COMPARE(fabs(b->change), fabs(a->change)) ?: COMPARE(a->cause, b->cause);
 }
 
-void verdicts_reach(struct verdict_list *out, struct survey *survey)
+static void judge_causes(struct verdict_list *out, struct survey *survey)
 {
 	*out = (struct verdict_list){};
 	LIST_EACH(cause, &survey->causes) {
 		const struct effect *effect = &cause->candidate->effect;
 		const struct claim *claim = cause->candidate->tag;
 
-		if (claim && !claim->is_own)
-			continue;
 		struct verdict *verdict = LIST_ADD(out);
 		*verdict = (struct verdict){
 			.cause = cause,
 			.effect = effect,
-			.finding = claim ? claim->finding : NULL,
+			.finding = claim && claim->is_own ? claim->finding : NULL,
 			.kind = effect->went_back || effect->came_back ? KIND_TRANSIENT :
 				cause->change > 0		       ? KIND_REGRESSION :
 									 KIND_IMPROVEMENT,
 			.change = cause->change,
 			.release = NO_RELEASE,
-			.is_dropped = cause->candidate->precedence == PRECEDENCE_LIKELY,
+			.is_dropped = cause->candidate->precedence == PRECEDENCE_LIKELY ||
+				      (claim && !claim->is_own),
 		};
 		if (!verdict->is_dropped)
 			blame(verdict, survey);
 	}
 	mem_sort(out->items, out->count, sizeof(*out->items), compare_verdicts);
 	fold_moves(out, survey);
+}
+
+/*
+ * A renamed function looks new, and so takes all below it for its own. If something older down
+ * there rose by what is left after the move, that is the cause. Returns whether one was promoted.
+ */
+static bool promote_inner_cause(const struct verdict *verdict, struct survey *survey)
+{
+	const struct candidate *best = NULL;
+	double best_surprise = 0;
+
+	if (verdict->kind != KIND_REGRESSION || verdict->finding || verdict->is_dropped ||
+	    !effect_is_new(verdict->effect) ||
+	    verdict->change > MOSTLY_MOVED * verdict->cause->change)
+		return false;
+	LIST_EACH(each, &verdict->cause->explained) {
+		const struct effect *effect = &(*each)->effect;
+		double surprise = causes_surprise(effect->level, effect->change);
+
+		if (!effect_is_new(effect) && fabs(effect->change / verdict->change - 1) < 0.5 &&
+		    surprise > best_surprise &&
+		    !relative_list_find(&verdict->cause->relatives.callers,
+					effect_position(effect).function)) {
+			best = *each;
+			best_surprise = surprise;
+		}
+	}
+	if (best)
+		survey->candidates.items[best - survey->candidates.items].precedence =
+			PRECEDENCE_GIVEN;
+	return best;
+}
+
+void verdicts_reach(struct verdict_list *out, struct survey *survey)
+{
+	bool has_promoted = false;
+
+	judge_causes(out, survey);
+	LIST_EACH(verdict, out)
+		has_promoted |= promote_inner_cause(verdict, survey);
+	if (has_promoted) {
+		verdict_list_clear(out);
+		survey_explain(survey);
+		judge_causes(out, survey);
+	}
 	fold_companions(out, survey);
 }
 

@@ -17,7 +17,8 @@ struct verdict {
 
 	struct verdict *folded_into; /* NULL if it is a finding */
 	const char *relation;	     /* to that one */
-	bool is_dropped;
+	struct verdict *moved_to;    /* for a fall, the first cost shift that it paid for */
+	bool is_dropped; /* too weak, or another finding's; it can still be half of a move */
 };
 
 struct verdict_list {

@@ -78,13 +78,15 @@ struct bulk bulk_find(const struct bulk_function *functions, size_t count)
 			minority[voters++] = functions[i];
 	voters = collect_votes(minority, voters, votes);
 	if (!voters)
-		return (struct bulk){ { 1 }, 1 };
+		return (struct bulk){ { 1 }, 1, .spread = INFINITY };
 	for (size_t i = 0; i < voters; i++)
 		total += votes[i].weight;
 
 	double center = weighted_median(votes, voters);
 	double spread = fmin(spread_around(votes, voters, center), MAX_SPREAD);
-	struct bulk bulk = { { members_scale(functions, count, center, spread) }, 1 };
+	struct bulk bulk = {
+		{ members_scale(functions, count, center, spread) }, 1, { center }, spread
+	};
 
 	for (int sign = -1; sign <= 1; sign += 2) {
 		size_t size = 0;
@@ -97,9 +99,17 @@ struct bulk bulk_find(const struct bulk_function *functions, size_t count)
 		voters = collect_votes(minority, size, votes);
 		for (size_t i = 0; i < voters; i++)
 			held += votes[i].weight;
-		if (held >= MINORITY_VOTES * total)
-			bulk.scales[bulk.count++] = members_scale(
-				minority, size, weighted_median(votes, voters), spread);
+		if (held < MINORITY_VOTES * total)
+			continue;
+		bulk.centers[bulk.count] = weighted_median(votes, voters);
+		bulk.scales[bulk.count] = members_scale(functions, count, bulk.centers[bulk.count],
+							spread);
+		bulk.count++;
 	}
 	return bulk;
+}
+
+bool bulk_has(const struct bulk *bulk, size_t scale, const struct bulk_function *function)
+{
+	return is_member(function, bulk->centers[scale], bulk->spread);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* One function's self samples. */
@@ -22,6 +23,8 @@ struct bulk {
 	 */
 	double scales[BULK_MAX_SCALES];
 	size_t count;
+	double centers[BULK_MAX_SCALES], spread; /* of the members' log ratios */
 };
 
 struct bulk bulk_find(const struct bulk_function *functions, size_t count);
+bool bulk_has(const struct bulk *bulk, size_t scale, const struct bulk_function *function);

@@ -82,7 +82,10 @@ static double score_of(const struct contender *contender)
 								     rise(weight->uncovered)) :
 						     causes_surprise(level, contender->left);
 
-	return surprise * contender->preference;
+	/* A given cause may lie inside another, which would leave nothing of it. */
+	return contender->candidate->precedence == PRECEDENCE_GIVEN ?
+		       -both(weight->all) :
+		       surprise * contender->preference;
 }
 
 static struct contender *choose(struct contender *contenders, size_t count)
@@ -171,7 +174,8 @@ void causes_find(struct cause_list *out, struct stack_diff *diff,
 	AUTO_FREE struct contender *contenders = xcalloc(count, sizeof(*contenders));
 	struct contender *taken;
 
-	*out = (struct cause_list){};
+	cause_list_clear(out);
+	stack_diff_uncover(diff);
 	for (size_t i = 0; i < count; i++)
 		contenders[i] = contender_new(diff, &candidates[i]);
 	while (out->count < MAX_CAUSES && (taken = choose(contenders, count))) {

@@ -35,8 +35,9 @@ struct cause_list {
 };
 
 /*
- * Covers the causes' stacks in diff. The candidates must outlive the list. is_foreign has a mark
- * for each function: a change in such a one is put down to its caller, if it has mainly one.
+ * Replaces the list, and covers the causes' stacks in diff. The candidates must outlive the list.
+ * is_foreign has a mark for each function: a change in such a one is put down to its caller, if it
+ * has mainly one.
  */
 void causes_find(struct cause_list *out, struct stack_diff *diff,
 		 const struct candidate *candidates, size_t count, const bool *is_foreign,

@@ -42,7 +42,8 @@ struct contrast {
 	LIST(struct ranked) subjects;
 	LIST(struct ranked) leaves; /* the self counts that are large on both sides */
 	struct bulk bulk;
-	double scale;
+	struct bulk_function *selves; /* one for each function */
+	struct yardstick yardstick;
 	struct stratum *strata;
 	size_t stratum_count;
 	/* The variance by which unchanged functions differ between the sides, relatively; or NAN.
@@ -79,7 +80,7 @@ static struct ranked sum_sides(struct contrast *contrast, const uint32_t *cells,
 static void rank_subjects(struct contrast *contrast, const uint32_t *cells, size_t cell_count)
 {
 	size_t count = contrast->design->history->functions.count;
-	AUTO_FREE struct bulk_function *selves = xcalloc(count, sizeof(*selves));
+	struct bulk_function *selves = contrast->selves = xcalloc(count, sizeof(*selves));
 
 	for (uint32_t f = 0; f < count; f++) {
 		struct ranked inclusive = sum_sides(contrast, cells, cell_count, f,
@@ -112,7 +113,7 @@ struct contrast *contrast_new(const struct design *design, struct panel_reader r
 {
 	const struct history *history = design->history;
 	AUTO_FREE uint32_t *cells = xcalloc(history->cells.count, sizeof(*cells));
-	struct contrast sums = { .design = design };
+	struct contrast sums = { .design = design, .build_variance = NAN };
 	size_t count = 0;
 
 	for (uint32_t c = 0; c < history->cells.count; c++) {
@@ -132,7 +133,7 @@ struct contrast *contrast_new(const struct design *design, struct panel_reader r
 	contrast->pairing = pairing_new(design, reader);
 	rank_subjects(contrast, cells, count);
 	contrast->stratum_count = MAX(contrast->subjects.count / STRATUM_SUBJECTS, 1);
-	contrast_set_scale(contrast, contrast->bulk.scales[0]);
+	contrast_set_scale(contrast, 0);
 	return contrast;
 }
 
@@ -141,6 +142,8 @@ void contrast_free(struct contrast *contrast)
 	pairing_free(contrast->pairing);
 	free(contrast->subjects.items);
 	free(contrast->leaves.items);
+	free(contrast->selves);
+	yardstick_clear(&contrast->yardstick);
 	free(contrast->strata);
 	free(contrast);
 }
@@ -150,19 +153,9 @@ const struct bulk *contrast_bulk(const struct contrast *contrast)
 	return &contrast->bulk;
 }
 
-void contrast_set_scale(struct contrast *contrast, double scale)
-{
-	if (scale == contrast->scale)
-		return;
-	free(contrast->strata);
-	contrast->strata = xcalloc(contrast->stratum_count, sizeof(*contrast->strata));
-	contrast->scale = scale;
-	contrast->build_variance = NAN;
-}
-
 double contrast_scale(const struct contrast *contrast)
 {
-	return contrast->scale;
+	return contrast->yardstick.scale;
 }
 
 double contrast_quality_change(const struct contrast *contrast)
@@ -198,7 +191,7 @@ bool contrast_may_move(const struct contrast *contrast, size_t rank, double min_
 {
 	const struct ranked *sums = &contrast->subjects.items[rank];
 	double before = contrast->samples[BEFORE];
-	double after = contrast->samples[AFTER] * sums->habit * contrast->scale;
+	double after = contrast->samples[AFTER] * sums->habit * contrast->yardstick.scale;
 
 	/* A cycle can hide a step from the sums, so a large function is always measured. */
 	return (rank < STRATUM_SUBJECTS && sums->share >= min_change) ||
@@ -226,7 +219,8 @@ static void learn_stratum(struct contrast *contrast, size_t number)
 		struct subject subject = contrast_subject(contrast, rank);
 		AUTO_CLEAR(trace) struct trace trace;
 
-		trace_build(&trace, contrast->design, contrast->pairing, &subject, contrast->scale);
+		trace_build(&trace, contrast->design, contrast->pairing, &subject,
+			    &contrast->yardstick);
 		/* The root of all stacks has no noise, and nothing to teach. */
 		if (!trace_fit(&trace, &fits[count]) ||
 		    step_fit_noise(&fits[count]) < 1e-3 * trace.counting_noise)
@@ -294,10 +288,13 @@ static bool measure(struct contrast *contrast, const struct trace *trace, double
  * A restart or a rebuild moves every function a little, and no amount of time averages that out.
  * Most functions did not change, so how much they differ beyond time's noise measures it.
  */
-static double estimate_build_variance(struct contrast *contrast)
+static void learn_build_variance(struct contrast *contrast)
 {
 	double needed[SPREAD_FUNCTIONS];
 	size_t count = 0;
+
+	if (!isnan(contrast->build_variance))
+		return;
 
 	for (size_t i = 0; i < MIN(contrast->leaves.count, SPREAD_FUNCTIONS); i++) {
 		struct subject subject = subject_of(contrast->leaves.items[i].function,
@@ -305,12 +302,29 @@ static double estimate_build_variance(struct contrast *contrast)
 		AUTO_CLEAR(trace) struct trace trace;
 		struct measurement leaf;
 
-		trace_build(&trace, contrast->design, contrast->pairing, &subject, contrast->scale);
+		trace_build(&trace, contrast->design, contrast->pairing, &subject,
+			    &contrast->yardstick);
 		if (measure(contrast, &trace, 0, &leaf))
 			needed[count++] = square(leaf.step.size / SPREAD_MEDIAN_SCORE) -
 					  square(leaf.step.deviation);
 	}
-	return count < SPREAD_MIN_FUNCTIONS ? 0 : MAX(quantile(needed, count, 0.5), 0);
+	contrast->build_variance = count < SPREAD_MIN_FUNCTIONS ?
+					   0 :
+					   MAX(quantile(needed, count, 0.5), 0);
+}
+
+void contrast_set_scale(struct contrast *contrast, size_t number)
+{
+	if (contrast->bulk.scales[number] == contrast->yardstick.scale)
+		return;
+	/* Against a minority, the majority would look like noise. */
+	if (number)
+		learn_build_variance(contrast);
+	free(contrast->strata);
+	contrast->strata = xcalloc(contrast->stratum_count, sizeof(*contrast->strata));
+	yardstick_clear(&contrast->yardstick);
+	contrast->yardstick = yardstick_new(contrast->design, &contrast->bulk, number,
+					    contrast->selves);
 }
 
 static void check_effect(struct contrast *contrast, const struct trace *trace,
@@ -323,7 +337,7 @@ static void check_effect(struct contrast *contrast, const struct trace *trace,
 		return;
 
 	struct host_agreement agreement = pairing_agreement(contrast->pairing, &effect->subject,
-							    contrast->scale);
+							    contrast->yardstick.scale);
 	effect->objection = guards_check_hosts(&agreement, effect->change);
 	effect->low = MIN(effect->low, effect->change - Z_95 * agreement.error);
 	effect->high = MAX(effect->high, effect->change + Z_95 * agreement.error);
@@ -340,10 +354,9 @@ struct effect contrast_measure(struct contrast *contrast, const struct design *d
 	AUTO_CLEAR(trace) struct trace trace;
 	struct measurement measured;
 
-	if (isnan(contrast->build_variance))
-		contrast->build_variance = estimate_build_variance(contrast);
+	learn_build_variance(contrast);
 	trace_build(&trace, design ? design : contrast->design, contrast->pairing, subject,
-		    contrast->scale);
+		    &contrast->yardstick);
 
 	struct effect effect = {
 		.subject = *subject,
@@ -375,7 +388,7 @@ struct onset_list contrast_onsets(struct contrast *contrast, const struct subjec
 {
 	AUTO_CLEAR(trace) struct trace trace;
 
-	trace_build(&trace, contrast->design, contrast->pairing, subject, contrast->scale);
+	trace_build(&trace, contrast->design, contrast->pairing, subject, &contrast->yardstick);
 	return onsets_weigh(&trace);
 }
 

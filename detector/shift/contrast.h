@@ -37,7 +37,7 @@ DEFINE_AUTO(contrast, struct contrast, contrast_free)
 
 const struct bulk *contrast_bulk(const struct contrast *contrast);
 /* A contrast starts with the bulk's first scale. */
-void contrast_set_scale(struct contrast *contrast, double scale);
+void contrast_set_scale(struct contrast *contrast, size_t number);
 double contrast_scale(const struct contrast *contrast);
 /* How the share of truncated stacks, plus that of stacks with unnamed frames, jumped; or 0. */
 double contrast_quality_change(const struct contrast *contrast);

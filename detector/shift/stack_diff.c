@@ -157,6 +157,13 @@ void stack_diff_cover(struct stack_diff *diff, struct position position)
 	sum_uncovered(diff, diff->uncovered);
 }
 
+void stack_diff_uncover(struct stack_diff *diff)
+{
+	LIST_EACH(node, &diff->nodes)
+		node->is_covered = false;
+	sum_uncovered(diff, diff->uncovered);
+}
+
 size_t stack_diff_fan_out(const struct stack_diff *diff, uint32_t function, double min_part)
 {
 	AUTO_FREE double *shares = xcalloc(diff->function_count, sizeof(*shares));

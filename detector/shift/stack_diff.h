@@ -46,5 +46,6 @@ struct weight stack_diff_weigh_node(const struct stack_diff *diff, const struct 
 				    enum measure measure);
 struct weight stack_diff_weigh(const struct stack_diff *diff, struct position position);
 void stack_diff_cover(struct stack_diff *diff, struct position position);
+void stack_diff_uncover(struct stack_diff *diff);
 /* How many different functions it calls that each take at least min_part of its time. */
 size_t stack_diff_fan_out(const struct stack_diff *diff, uint32_t function, double min_part);

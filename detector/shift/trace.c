@@ -17,7 +17,7 @@ enum { SEGMENT_MAIN, SEGMENT_CUT_BEFORE, SEGMENT_CUT_AFTER = SEGMENT_CUT_BEFORE 
 #define FIRST_RELEASE_SEGMENT (SEGMENT_CUT_AFTER + 4 * MAX_CUTS)
 
 static void observe(struct trace *trace, struct pairing *pairing, const struct subject *subject,
-		    double scale)
+		    const struct yardstick *yardstick)
 {
 	const struct design *design = trace->design;
 	const struct history *history = design->history;
@@ -30,14 +30,12 @@ static void observe(struct trace *trace, struct pairing *pairing, const struct s
 
 		if (part->role == ROLE_NONE)
 			continue;
-		double bulk = part->progress == 1 ? scale :
-			      part->progress	  ? pow(scale, part->progress) :
-						    1;
 		*LIST_ADD(&trace->observations) = (struct observation){
 			.cell = cell,
 			.role = part->role,
 			.count = subject_count(subject, history, c),
-			.exposure = cell->samples * MAX(factors[c], 0.01) * bulk,
+			.exposure = cell->samples * MAX(factors[c], 0.01) *
+				    yardstick_at(yardstick, design, c),
 			.point = { .time = (double)(cell->time - design->time) /
 					   (double)history->grain_s,
 				   .x = part->progress,
@@ -124,10 +122,10 @@ static void cut_other_shifts(struct trace *trace)
 }
 
 void trace_build(struct trace *trace, const struct design *design, struct pairing *pairing,
-		 const struct subject *subject, double scale)
+		 const struct subject *subject, const struct yardstick *yardstick)
 {
 	*trace = (struct trace){ .design = design, .from = INT64_MIN, .to = INT64_MAX };
-	observe(trace, pairing, subject, scale);
+	observe(trace, pairing, subject, yardstick);
 	if (!trace_side(trace, ROLE_BEFORE).points || !trace_side(trace, ROLE_AFTER).points) {
 		trace->offset = NAN;
 		return;

@@ -10,6 +10,7 @@
 
 #include "detector/shift/pairing.h"
 #include "detector/shift/step.h"
+#include "detector/shift/yardstick.h"
 
 struct observation {
 	const struct history_cell *cell;
@@ -31,10 +32,9 @@ struct trace {
 	double cut_sizes[2]; /* of the shifts at from and at to */
 };
 
-/* scale is what the bulk's share was multiplied by. design may differ from the pairing's in extent.
- */
+/* design may differ from the pairing's in extent. */
 void trace_build(struct trace *trace, const struct design *design, struct pairing *pairing,
-		 const struct subject *subject, double scale);
+		 const struct subject *subject, const struct yardstick *yardstick);
 void trace_clear(struct trace *trace);
 /* False if a side is empty. */
 bool trace_fit(const struct trace *trace, struct step_fit *fit);

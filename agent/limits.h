@@ -5,8 +5,9 @@
 
 /* The kernel's own ceiling for a cpu-clock event is 100 kHz; a sample costs about 30 us. */
 #define AGENT_MAX_HZ 10000
-/* The ring has to hold a few of the largest samples; the kernel takes no more than 2 GB. */
-#define AGENT_MIN_RING_BYTES (512u << 10)
+/* Copying this much holds a CPU in the interrupt for about 100 us. rustc's stacks fit. */
+#define AGENT_MAX_STACK_BYTES (1u << 20)
+/* The kernel takes no more than 2 GB. */
 #define AGENT_MAX_RING_BYTES (1u << 30)
 /* With --pid, a descriptor for each CPU and each thread that was there before the agent. */
 #define AGENT_MAX_WATCHES 16384
@@ -23,6 +24,8 @@
 #define AGENT_WINDOW_FRAMES (2u << 20)
 /* Distinct addresses and distinct stacks of a window, at about 80 bytes each. Likewise. */
 #define AGENT_WINDOW_ENTRIES (128u << 10)
+/* Unwind rules, at 56 bytes each. A busy server's stacks go through a few thousand addresses. */
+#define AGENT_MAX_RULES 65535
 /* Processes whose mappings are kept. One that is dropped is read again when it is next sampled. */
 #define AGENT_MAX_PROCESSES 8192
 /* Executable mappings of one process. A desktop application has about 500. */

@@ -58,7 +58,7 @@ static const struct setting settings[] = {
 	{ "metrics", parse_text, FIELD(metrics), NULL, "serve /metrics here", "HOST:PORT" },
 	{ "cpu-budget", parse_fraction, FIELD(profiler.cpu_budget), "1%",
 	  "of all CPUs; above it the rate is lowered" },
-	{ "stack-size", parse_bytes, FIELD(profiler.stack_bytes), "128K",
+	{ "stack-size", parse_bytes, FIELD(profiler.sampler.stack_bytes), "128K",
 	  "the most that is copied of a stack" },
 	{ "ring-size", parse_bytes, FIELD(profiler.sampler.ring_bytes), NULL,
 	  "the kernel's buffer of samples; by default it suits the rate" },
@@ -81,10 +81,10 @@ static int check_ranges(const struct profiler_options *options, struct error *er
 				 LIMIT_WINDOW_SECONDS);
 	if (options->cpu_budget <= 0)
 		return error_set(error, -EINVAL, "--cpu-budget must be above 0");
-	if (options->stack_bytes < STACK_PAGE_BYTES ||
-	    options->stack_bytes > STACK_MAX_PAGES * STACK_PAGE_BYTES)
-		return error_set(error, -EINVAL, "--stack-size must be from %dK to %dK",
-				 STACK_PAGE_BYTES >> 10, STACK_MAX_PAGES * STACK_PAGE_BYTES >> 10);
+	if (options->sampler.stack_bytes < STACK_PAGE_BYTES ||
+	    options->sampler.stack_bytes > AGENT_MAX_STACK_BYTES)
+		return error_set(error, -EINVAL, "--stack-size must be from %dK to %uK",
+				 STACK_PAGE_BYTES >> 10, AGENT_MAX_STACK_BYTES >> 10);
 	if (options->sampler.ring_bytes > AGENT_MAX_RING_BYTES)
 		return error_set(error, -EINVAL, "--ring-size must be at most %uM",
 				 AGENT_MAX_RING_BYTES >> 20);

@@ -103,17 +103,12 @@ static void turn_window(struct profiler *profiler, int64_t time_ns)
 static void set_policy(struct profiler *profiler, struct process *process,
 		       const struct record_header *sample)
 {
-	struct policy policy = { sample->incarnation,
-				 .stack_pages = profiler->options->stack_bytes / STACK_PAGE_BYTES };
+	struct policy policy = { sample->incarnation };
 
 	if (process->identity.is_excluded)
 		policy.flags |= POLICY_EXCLUDE;
 	if (process->has_go_code)
-		policy.flags |= POLICY_FRAME_CHAIN;
-	/* Without C code, only a leaf that has no frame of its own needs the copy. */
-	if (process->executable && process->executable->layout.is_go &&
-	    !process->executable->layout.eh_frame.size)
-		policy.stack_pages = 1;
+		policy.flags |= POLICY_FRAME_CHAIN | POLICY_HEAP_STACKS;
 	program_set_policy(profiler->window.program, process->pid, &policy);
 	process->needs_policy = false;
 }

@@ -10,7 +10,6 @@ struct profiler_options {
 	struct identity_options identity;
 	const char *host;
 	int64_t window_s;
-	uint64_t stack_bytes;
 	double cpu_budget; /* a share of all CPUs */
 	bool check_unwinder;
 };

@@ -3,6 +3,7 @@
 #include "schema/wire.h"
 
 #define KERNEL_MODULE "[kernel]"
+#define KEY_MODULE_SHIFT 40
 
 void window_open(struct window *window)
 {
@@ -40,9 +41,14 @@ static uint32_t user_frame(struct window *window, const struct user_frame *frame
 							  image->build_id);
 		window->on_binary(window->context, frame->mapping, tid);
 	}
-	return profile_add_frame(window->profile,
-				 &(struct profile_frame){ frame->offset, frame->function_start,
-							  image->window_module });
+
+	uint64_t key = (uint64_t)image->window_module << KEY_MODULE_SHIFT ^ frame->offset;
+	uint32_t known = idmap_get(&window->user_frames, key);
+	if (known != IDMAP_NONE)
+		return known;
+
+	struct profile_frame added = { frame->offset, frame->function_start, image->window_module };
+	return idmap_add(&window->user_frames, key, profile_add_frame(window->profile, &added));
 }
 
 static uint32_t kernel_frame(struct window *window, uint64_t address)
@@ -95,6 +101,7 @@ bool window_is_full(const struct window *window)
 struct profile *window_close(struct window *window)
 {
 	arc4random_buf(&window->profile->window_id, sizeof(window->profile->window_id));
+	idmap_clear(&window->user_frames);
 	idmap_clear(&window->kernel_frames);
 	return MOVE(window->profile);
 }

@@ -11,10 +11,13 @@
 #include <linux/types.h>
 
 #define STACK_PAGE_BYTES 4096
-#define STACK_MAX_PAGES 32
 #define KERNEL_MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
 #define CHAIN_MAX_LINKS 1024
 #define PID_LIMIT (1 << 22) /* the kernel's PID_MAX_LIMIT */
+
+#define RECORD_BYTES_BEFORE_STACK (18 << 10)
+/* The first page of the copy is partial, so there is one more. */
+#define RECORD_MAX_BYTES(pages) (RECORD_BYTES_BEFORE_STACK + ((pages) + 1) * STACK_PAGE_BYTES)
 
 enum scope_kind { SCOPE_HOST, SCOPE_PIDS, SCOPE_CGROUP };
 
@@ -59,10 +62,12 @@ struct chain_link {
 enum policy_flag {
 	POLICY_EXCLUDE = 1,
 	POLICY_FRAME_CHAIN = 2,
+	/* Of a stack that is not a thread's own, copy only enough for a leaf without a frame. */
+	POLICY_HEAP_STACKS = 4,
 };
 
 struct policy {
 	struct incarnation incarnation;
 	__u32 flags;
-	__u32 stack_pages;
+	__u32 unused;
 };

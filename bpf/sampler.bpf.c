@@ -18,8 +18,7 @@
 #define REGISTERS_AT_MOST (sizeof(struct record_header) + SECTION_BYTES(KERNEL_MAX_FRAMES * 8))
 #define CHAIN_AT_MOST (REGISTERS_AT_MOST + SECTION_BYTES(sizeof(struct pt_regs)))
 #define STACK_AT_MOST (CHAIN_AT_MOST + SECTION_BYTES(CHAIN_MAX_LINKS * sizeof(struct chain_link)))
-#define LAST_PAGE_AT_MOST (STACK_AT_MOST + SECTION_BYTES(8) + STACK_MAX_PAGES * STACK_PAGE_BYTES)
-#define RECORD_MAX_BYTES (LAST_PAGE_AT_MOST + STACK_PAGE_BYTES)
+_Static_assert(STACK_AT_MOST + SECTION_BYTES(8) <= RECORD_BYTES_BEFORE_STACK, "sections fit");
 
 /* A candidate for the stack's top that is further away than this belongs to another stack. */
 #define TOP_MAX_DISTANCE (1ull << 28)
@@ -31,6 +30,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile __u32 scope;
 const volatile __u64 ring_bytes;
+const volatile __u64 stack_pages;
 
 __u64 weight_ns;
 __u64 lost_samples;
@@ -44,10 +44,10 @@ __u64 followed[PID_LIMIT / 64];
 
 struct draft {
 	struct record_header header;
-	__u8 rest[RECORD_MAX_BYTES - sizeof(struct record_header)];
+	__u8 sections[];
 };
 
-/* Indexed by CPU: the values of a per-CPU map cannot be this large. */
+/* Indexed by CPU: the values of a per-CPU map cannot be large enough. The agent sets their size. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, sizeof(__u32));
@@ -157,7 +157,7 @@ __noinline int add_user_stack(__u64 at, __u64 sp, __u64 top, __u64 pages)
 		return at;
 	*(__u64 *)((void *)draft + at + SECTION_BYTES(0)) = start;
 
-	for (__u64 page = 0; page <= STACK_MAX_PAGES && page <= pages; page++) {
+	for (__u64 page = 0; page <= stack_pages && page <= pages; page++) {
 		__u64 size = STACK_PAGE_BYTES - from % STACK_PAGE_BYTES;
 		__u64 to = at + SECTION_BYTES(8) + (from - start);
 
@@ -165,7 +165,8 @@ __noinline int add_user_stack(__u64 at, __u64 sp, __u64 top, __u64 pages)
 			size = top - from;
 		PIN(size);
 		PIN(to);
-		if (size > STACK_PAGE_BYTES || to > LAST_PAGE_AT_MOST)
+		if (size > STACK_PAGE_BYTES ||
+		    to > RECORD_MAX_BYTES(stack_pages) - STACK_PAGE_BYTES)
 			break;
 		if (bpf_probe_read_user((void *)draft + to, size, (void *)from) && !top &&
 		    from + size > sp) {
@@ -218,8 +219,11 @@ static __always_inline __u64 add_user_sections(struct draft *draft, __u64 at,
 	}
 	if (!policy || policy->flags & POLICY_FRAME_CHAIN)
 		at = add_frame_chain(at, REGS_FP(regs));
-	return add_user_stack(at, REGS_SP(regs), stack_top(task, REGS_SP(regs)),
-			      policy ? policy->stack_pages : STACK_MAX_PAGES);
+
+	__u64 sp = REGS_SP(regs), top = stack_top(task, sp);
+	bool is_on_heap = policy && policy->flags & POLICY_HEAP_STACKS &&
+			  top - sp > stack_pages * STACK_PAGE_BYTES;
+	return add_user_stack(at, sp, top, is_on_heap ? 1 : stack_pages);
 }
 
 static __always_inline __u64 add_kernel_stack(struct draft *draft, __u64 at,
@@ -279,7 +283,7 @@ int on_tick(struct bpf_perf_event_data *tick)
 	/* A wake-up costs more than a sample. A new process gets one, as it may not last. */
 	bool wake = !policy || used > ring_bytes / 4;
 	PIN(size);
-	if (size > RECORD_MAX_BYTES ||
+	if (size > RECORD_MAX_BYTES(stack_pages) ||
 	    bpf_ringbuf_output(&ring, draft, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&lost_samples, 1);
 	__sync_fetch_and_add(&spent_ns, bpf_ktime_get_ns() - now_ns);

@@ -55,15 +55,18 @@ static int run_once(const struct bpf_program *function)
 	return bpf_prog_test_run_opts(bpf_program__fd(function), &options);
 }
 
-static int load(struct sampler_bpf *bpf, enum scope_kind scope, size_t ring_bytes)
+static int load(struct sampler_bpf *bpf, const struct program_options *options)
 {
+	enum scope_kind scope = options->scope;
 	int cpu_count = libbpf_num_possible_cpus();
 
 	if (cpu_count < 0)
 		return cpu_count;
 	bpf->rodata->scope = scope;
-	bpf->rodata->ring_bytes = ring_bytes;
-	bpf_map__set_max_entries(bpf->maps.ring, ring_bytes);
+	bpf->rodata->ring_bytes = options->ring_bytes;
+	bpf->rodata->stack_pages = options->stack_pages;
+	bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
+	bpf_map__set_value_size(bpf->maps.drafts, RECORD_MAX_BYTES(options->stack_pages));
 	bpf_map__set_max_entries(bpf->maps.drafts, cpu_count);
 	/* Each CPU may hold back 128 free entries of an LRU map. */
 	bpf_map__set_max_entries(bpf->maps.policies, AGENT_MAX_PROCESSES + 128 * cpu_count);
@@ -72,17 +75,16 @@ static int load(struct sampler_bpf *bpf, enum scope_kind scope, size_t ring_byte
 	return sampler_bpf__load(bpf) ?: run_once(bpf->progs.learn_namespace);
 }
 
-int program_new(enum scope_kind scope, int cgroup_fd, size_t ring_bytes, struct program **out,
-		struct error *error)
+int program_new(const struct program_options *options, struct program **out, struct error *error)
 {
 	AUTO(program) struct program *program = xcalloc(1, sizeof(*program));
 
 	libbpf_set_print(log_libbpf);
 	struct sampler_bpf *bpf = program->bpf = sampler_bpf__open();
-	int err = bpf ? load(bpf, scope, ring_bytes) : -errno;
-	if (!err && scope == SCOPE_CGROUP)
-		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.cgroup), &(int){ 0 }, &cgroup_fd,
-					  0);
+	int err = bpf ? load(bpf, options) : -errno;
+	if (!err && options->scope == SCOPE_CGROUP)
+		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.cgroup), &(int){ 0 },
+					  &options->cgroup_fd, 0);
 	if (!err)
 		err = sampler_bpf__attach(bpf);
 	if (err)
@@ -90,7 +92,8 @@ int program_new(enum scope_kind scope, int cgroup_fd, size_t ring_bytes, struct 
 
 	program->ring = ring_buffer__new(bpf_map__fd(bpf->maps.ring), on_record, program, NULL);
 	if (!program->ring)
-		return error_from_errno(error, "cannot map a ring of %zu bytes", ring_bytes);
+		return error_from_errno(error, "cannot map a ring of %zu bytes",
+					options->ring_bytes);
 	*out = MOVE(program);
 	return 0;
 }

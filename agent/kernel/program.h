@@ -18,9 +18,14 @@ typedef bool sample_handler(void *context, const struct sample *sample);
 
 struct program;
 
-/* cgroup_fd is for SCOPE_CGROUP. ring_bytes is a power of two. */
-int program_new(enum scope_kind scope, int cgroup_fd, size_t ring_bytes, struct program **out,
-		struct error *error);
+struct program_options {
+	enum scope_kind scope;
+	int cgroup_fd;	   /* for SCOPE_CGROUP */
+	size_t ring_bytes; /* a power of two */
+	size_t stack_pages;
+};
+
+int program_new(const struct program_options *options, struct program **out, struct error *error);
 void program_free(struct program *program);
 
 /* For the timers to run. */

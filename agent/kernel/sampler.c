@@ -5,11 +5,12 @@
 #include "agent/kernel/requirements.h"
 #include "agent/kernel/schedule.h"
 #include "agent/kernel/timers.h"
-#include "agent/limits.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 /* The ring is drained when it is a quarter full, so this is not a limit on a sample's size. */
 #define RING_BYTES_PER_SAMPLE_A_SECOND 2048
+#define RING_MIN_RECORDS 3
 #define RING_MIN_BYTES (2u << 20)
 #define RING_MAX_BYTES (16u << 20)
 /* After task events, further ones wait this long: a storm of execs is handled in batches. */
@@ -38,12 +39,23 @@ struct sampler {
 static size_t ring_bytes_for(const struct sampler_options *options, size_t cpu_count)
 {
 	double suited = options->hz * (double)cpu_count * RING_BYTES_PER_SAMPLE_A_SECOND;
-	size_t bytes = AGENT_MIN_RING_BYTES;
+	size_t bytes = STACK_PAGE_BYTES;
 
 	suited = MIN(MAX(suited, RING_MIN_BYTES), RING_MAX_BYTES);
-	while (bytes < (options->ring_bytes ?: (uint64_t)suited))
+	while (bytes < (options->ring_bytes ?: (uint64_t)suited) ||
+	       bytes < RING_MIN_RECORDS * RECORD_MAX_BYTES(options->stack_bytes / STACK_PAGE_BYTES))
 		bytes *= 2;
 	return bytes;
+}
+
+static int load_program(struct sampler *sampler, const struct sampler_options *options,
+			struct error *error)
+{
+	struct program_options program = { sampler->scope.kind, sampler->scope.cgroup_fd,
+					   ring_bytes_for(options, sampler->cpus.numbers.count),
+					   options->stack_bytes / STACK_PAGE_BYTES };
+
+	return program_new(&program, &sampler->program, error);
 }
 
 static void start_spell(struct sampler *sampler)
@@ -92,9 +104,7 @@ int sampler_new(const struct sampler_options *options, struct sampler **out, str
 	if (!err)
 		err = cpus_read_online(&sampler->cpus, error);
 	if (!err)
-		err = program_new(scope->kind, scope->cgroup_fd,
-				  ring_bytes_for(options, sampler->cpus.numbers.count),
-				  &sampler->program, error);
+		err = load_program(sampler, options, error);
 	if (!err)
 		err = scope_follow(scope, sampler->program, error);
 	if (!err)

@@ -6,6 +6,7 @@
 struct sampler_options {
 	struct scope_options scope;
 	double hz;
+	uint64_t stack_bytes;
 	uint64_t ring_bytes; /* 0 to suit the rate and the number of CPUs */
 	bool allow_unsafe_kernel;
 };

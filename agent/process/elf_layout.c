@@ -41,13 +41,17 @@ static void note_section(struct elf_layout *layout, const char *name, struct elf
 {
 	if (!strcmp(name, ".eh_frame"))
 		layout->eh_frame = range;
+	else if (!strcmp(name, ".text"))
+		layout->text = range;
+	else if (strstr(name, ".gopclntab"))
+		layout->go_table = range;
 	else if (!strcmp(name, ".gnu_debuglink"))
 		layout->debug_link = range;
 	else if (!strcmp(name, ".note.package"))
 		layout->package_note = range;
 	else if (!strcmp(name, ".go.buildinfo"))
 		layout->go_build_info = range;
-	if (strstr(name, ".gopclntab") || strstr(name, ".go.build"))
+	if (layout->go_table.size || strstr(name, ".go.build"))
 		layout->is_go = true;
 }
 

@@ -12,7 +12,8 @@ struct elf_range {
 
 struct elf_layout {
 	LIST(struct elf_range) segments; /* the loaded ones */
-	struct elf_range eh_frame_hdr, eh_frame, debug_link, go_build_info, package_note;
+	struct elf_range text, eh_frame_hdr, eh_frame, debug_link, go_table, go_build_info,
+		package_note;
 	bool is_go;
 };
 

@@ -201,7 +201,7 @@ static void apply_exec(struct processes *processes, const struct task_event *eve
 					  add_process(processes, event->pid, event->time_ns);
 
 	process->is_leaving = true;
-	process->seen_ns = event->time_ns;
+	process->exec_ns = process->seen_ns = event->time_ns;
 	process->scanned_ns = 0;
 }
 
@@ -256,7 +256,8 @@ static void check_incarnation(struct process *process, const struct incarnation 
 {
 	/* Running a set-user-id program ends a task's events, with what looks like an exit. */
 	bool is_unreported = process->is_leaving ||
-			     (process->may_have_exited && !process->mappings.sorted.count);
+			     (process->may_have_exited && !process->mappings.sorted.count) ||
+			     (process->is_stale && !process->incarnation.start_ns);
 	bool is_another = process->incarnation.start_ns &&
 			  memcmp(&process->incarnation, sampled, sizeof(*sampled)) != 0;
 
@@ -289,8 +290,11 @@ struct process *processes_find(struct processes *processes, const struct record_
 	struct process *process = learn(processes, (pid_t)sample->pid, (pid_t)sample->tid, now_ns);
 
 	process->seen_ns = now_ns;
-	/* Inside execve, the count of execs and the event that reports one are out of step. */
-	if (has_user_stack)
+	/*
+	 * Inside execve, the count of execs and the event that reports one are out of step. And a
+	 * CPU that stalls while writing to the ring holds back samples from before an exec.
+	 */
+	if (has_user_stack && now_ns >= process->exec_ns)
 		check_incarnation(process, &sample->incarnation);
 	if (process->is_stale && has_user_stack)
 		scan(processes, process, (pid_t)sample->tid, now_ns);

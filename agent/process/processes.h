@@ -28,7 +28,7 @@ struct process {
 	bool is_named_early;	 /* inside execve, so it is named again */
 	bool is_stale;		 /* events may have been missed */
 	bool may_have_exited;	 /* its main thread has */
-	int64_t seen_ns, scanned_ns;
+	int64_t seen_ns, scanned_ns, exec_ns;
 	UT_hash_handle hh;
 };
 

@@ -10,6 +10,7 @@ enum rule_kind {
 	RULE_COMPLEX, /* the table has expressions or moves registers about: for libunwind */
 	RULE_SIGNAL,  /* no table, but the code ends a signal: the kernel saved every register */
 	RULE_ROOT,    /* the table says that there is no caller */
+	RULE_GO_ROOT, /* Go's table says so */
 };
 
 struct rule {

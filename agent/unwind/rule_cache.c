@@ -1,20 +1,20 @@
 #include "agent/unwind/rule_cache.h"
 
+#include "agent/limits.h"
 #include "agent/unwind/cfi.h"
+#include "agent/unwind/go_roots.h"
+#include "base/idmap.h"
+#include "schema/limits.h"
 
-/* 49,152 rules in 2.3 MB. A busy server's stacks go through a few thousand addresses. */
-#define SET_BITS 14
-#define WAYS 3
+/* A key is the image's serial, the offset and is_call. */
+#define KEY_SERIAL_SHIFT 33
+_Static_assert(2 * LIMIT_BINARY_BYTES <= UINT64_C(1) << KEY_SERIAL_SHIFT, "offsets fit a key");
 
-struct entry {
-	uint64_t place;
-	uint32_t serial;
-	struct rule rule;
-};
-
+/* Rules lie in order of first use, so those of one stack share cache lines. */
 struct rule_cache {
 	struct fde_reader reader;
-	struct entry sets[1 << SET_BITS][WAYS]; /* the newest first */
+	struct idmap by_key;
+	struct rule rules[AGENT_MAX_RULES];
 };
 
 struct rule_cache *rule_cache_new(void)
@@ -24,8 +24,10 @@ struct rule_cache *rule_cache_new(void)
 
 void rule_cache_free(struct rule_cache *cache)
 {
-	if (cache)
-		fde_reader_clear(&cache->reader);
+	if (!cache)
+		return;
+	fde_reader_clear(&cache->reader);
+	idmap_clear(&cache->by_key);
 	free(cache);
 }
 
@@ -49,27 +51,35 @@ static bool returns_from_signal(struct image *image, uint64_t offset)
 	return arch_is_signal_return(code, image_read(image, offset, code, sizeof(code)));
 }
 
+/* Go handles signals on another stack, and a Go function that has made a call has a frame. */
+static struct rule rule_without_table(struct image *image, uint64_t address, uint64_t offset,
+				      bool is_call)
+{
+	bool is_go = image->layout.is_go;
+	struct rule rule = {};
+
+	if (is_go && go_is_root(image, address))
+		return (struct rule){ .kind = RULE_GO_ROOT };
+	if (!is_go && returns_from_signal(image, offset + is_call))
+		return (struct rule){ .kind = RULE_SIGNAL, .is_signal_frame = true };
+	if (!is_go || !is_call)
+		arch_derive_rule(read_code, image, offset + is_call, &rule);
+	return rule;
+}
+
 static struct rule make_rule(struct rule_cache *cache, struct image *image, uint64_t offset,
 			     bool is_call)
 {
-	uint64_t address, function_start = 0;
-	struct rule rule = {};
+	uint64_t address = 0;
+	struct rule rule;
 	struct fde fde;
+	bool has_fde = elf_layout_address(&image->layout, offset, &address) &&
+		       fde_find(&cache->reader, image, address, &fde);
 
-	if (elf_layout_address(&image->layout, offset, &address) &&
-	    fde_find(&cache->reader, image, address, &fde)) {
-		elf_layout_offset(&image->layout, fde.start, &function_start);
-		if (!cfi_rule_at(&fde, address, &rule))
-			rule = (struct rule){};
-	}
-	/* Go handles signals on another stack, which only its frame pointers lead away from. */
-	if (rule.kind == RULE_NONE && !image->layout.is_go &&
-	    returns_from_signal(image, offset + is_call))
-		rule = (struct rule){ .kind = RULE_SIGNAL, .is_signal_frame = true };
-	/* A Go function that has made a call has a frame pointer. */
-	if (rule.kind == RULE_NONE && !(image->layout.is_go && is_call))
-		arch_derive_rule(read_code, image, offset + is_call, &rule);
-	rule.function_start = function_start;
+	if (!has_fde || !cfi_rule_at(&fde, address, &rule))
+		rule = rule_without_table(image, address, offset, is_call);
+	if (has_fde)
+		elf_layout_offset(&image->layout, fde.start, &rule.function_start);
 	rule.is_return_site = is_call && (rule.is_signal_frame || ends_call(image, offset));
 	return rule;
 }
@@ -79,16 +89,20 @@ const struct rule *rule_cache_find(struct rule_cache *cache, const struct mappin
 {
 	static const struct rule unreadable;
 	struct image *image = mapping->image;
-	uint64_t place = 2 * offset + is_call;
-	uint64_t hash = (place + ((uint64_t)image->serial << 40)) * 0x9e3779b97f4a7c15;
-	struct entry *set = cache->sets[hash >> (64 - SET_BITS)];
 
-	for (size_t way = 0; way < WAYS; way++)
-		if (set[way].place == place && set[way].serial == image->serial)
-			return &set[way].rule;
+	if (offset >= LIMIT_BINARY_BYTES)
+		return &unreadable;
+
+	uint64_t key = (uint64_t)image->serial << KEY_SERIAL_SHIFT | offset << 1 | is_call;
+	uint32_t at = idmap_get(&cache->by_key, key);
+	if (at != IDMAP_NONE)
+		return &cache->rules[at];
 	if (!image_reach(image, tid, mapping->start, mapping->end))
 		return &unreadable;
-	memmove(set + 1, set, (WAYS - 1) * sizeof(*set));
-	set[0] = (struct entry){ place, image->serial, make_rule(cache, image, offset, is_call) };
-	return &set[0].rule;
+	/* Starting afresh drops those of programs that are gone; the others soon come back. */
+	if (cache->by_key.count == AGENT_MAX_RULES)
+		idmap_clear(&cache->by_key);
+	at = idmap_add(&cache->by_key, key, cache->by_key.count);
+	cache->rules[at] = make_rule(cache, image, offset, is_call);
+	return &cache->rules[at];
 }

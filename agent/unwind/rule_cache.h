@@ -1,4 +1,4 @@
-/* From a place in a file to its unwind rule: a fixed-size cache, filled as addresses are met. */
+/* From a place in a file to its unwind rule: a bounded cache, filled as addresses are met. */
 #pragma once
 
 #include "agent/process/mappings.h"

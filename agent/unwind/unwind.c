@@ -221,7 +221,7 @@ static enum step step_in_file(struct unwinder *unwinder, const struct mapping *m
 		check_step(unwinder, mapping, address, rule);
 	if (rule->kind == RULE_SIMPLE)
 		return apply_rule(unwinder->sample, rule, &unwinder->registers);
-	if (rule->kind == RULE_ROOT)
+	if (rule->kind == RULE_ROOT || rule->kind == RULE_GO_ROOT)
 		return STEP_AT_ROOT;
 	if (rule->kind == RULE_SIGNAL)
 		return leave_signal(unwinder->sample, &unwinder->registers);

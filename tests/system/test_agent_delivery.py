@@ -4,6 +4,7 @@ import ssl
 import subprocess
 import time
 
+from collector import Collector
 from fake_collector import HANG_UP, STALL, FakeCollector
 from harness import needs_root, wait_until
 from sampling import Profile, SamplingCase, build, build_id, unzstd
@@ -229,3 +230,31 @@ class Credentials(DeliveryCase):
         self.assertEqual(collector.requests, [])
         self.sending(collector, "--tls-ca", server[0], "--tls-cert", client[0], "--tls-key",
                      client[1]).wait_for("windows_sent_total", 1)
+
+
+class RealCollector(DeliveryCase):
+    def test_a_restart_in_mid_run_loses_and_doubles_nothing(self):
+        process = self.hold(build("subject.c"), "plain", 2)
+        flags = ["--base-step=1", "--debug-dir", self.work]
+        first = Collector(self, *flags)
+        agent = self.agent("--pid", process.pid, "--collector", first.url, "--window=1",
+                           "--spool", self.work / "spool", "--pid", self.start("sleep", 600).pid)
+        process.stdin.close()
+        agent.wait_for("windows_sent_total", 1)
+        first.process.kill()
+        first.process.wait()
+        self.release(process)
+        agent.wait_for("requests_failed_total", 1)
+        Collector(self, *flags, f"--listen=127.0.0.1:{first.port}")
+
+        def stored():
+            self.stackshift("profile", "--data", self.data, "-o", self.work / "stored")
+            return Profile((self.work / "stored").read_bytes())
+
+        def unaccounted():
+            return abs(stored().seconds - agent.metrics()["sampled_cpu_seconds_total"])
+
+        wait_until(lambda: unaccounted() < 0.02, "the sums to agree")
+        agent.stop()
+        self.assertAlmostEqual(stored().seconds, 2, delta=0.4)
+        self.assert_share(stored(), 0.75, "main", "heavy")

@@ -38,16 +38,22 @@ class Situations(StackCase):
         self.assertEqual(self.depths(profile, "recurse", "heavy"), {400})
 
     def test_frames_of_40_kilobytes(self):
-        profile = self.check(self.situation("large", 3), "_start", "main", "large", "heavy")
-        self.assertEqual(self.depths(profile, "large_frame", "heavy"), {3})
+        profile = self.check(self.situation("large", 6), "_start", "main", "large", "heavy")
+        self.assertEqual(self.depths(profile, "large_frame", "heavy"), {6})
 
     def test_a_stack_past_the_cap_is_flagged_and_still_counts(self):
-        profile = self.situation("large", 5)
+        self.HZ = 299
+        profile = self.situation("large", 30)
         self.assert_share(profile, 0.75, "[truncated]", "large_frame", "heavy")
         self.assert_share(profile, 0.25, "_start", "main", "light")
         self.assertEqual(profile.counters["truncated"],
                          sum(count for stack, _, count, _ in profile.samples
                              if stack[0] == "[truncated]"))
+
+    def test_the_agents_default_cap_is_128_kilobytes(self):
+        for frames, complete in ((3, 1), (4, 0.25)):
+            profile = self.sample(self.hold(build("subject.c"), "large", 0.3, frames))
+            self.assertAlmostEqual(profile.complete, complete, delta=0.15)
 
     def test_realigned_stack(self):
         self.check(self.situation("realigned"), "_start", "main", "realigned", "heavy")
@@ -136,6 +142,13 @@ class Toolchains(StackCase):
                            light=("runtime.main", "main.main", "main.light"))
                 self.assert_share(profile, 0.75, "main.heavy", "main.spin")
                 self.assertEqual(self.depths(profile, "main.descend", "main.heavy"), {301})
+
+    def test_the_threads_of_gos_runtime_end_where_they_began(self):
+        profile = self.record(build("subject.go"), SECONDS, "yield")
+        self.assertGreater(profile.share("runtime.mcall"), 0.1, profile.summary())
+        for stack, *_ in profile.samples:
+            self.assertFalse({"runtime.mcall", "runtime.mstart"} & set(stack[1:]), stack)
+        self.assert_complete(profile)
 
     def test_c_called_from_go(self):
         self.check(self.record(build("cgo.go"), SECONDS), "main.main", "main.callHeavy", "heavy",

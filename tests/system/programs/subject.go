@@ -1,9 +1,11 @@
-// Usage: subject SECONDS. Three quarters go to heavy, 300 calls deep in a goroutine, and the rest
-// to light. Both spend it in a leaf that has no frame.
+// Usage: subject SECONDS [yield]
+// Three quarters go to heavy, 300 calls deep in a goroutine, and the rest to light. Both spend it
+// in a leaf that has no frame. With yield, it first keeps the scheduler busy for as long.
 package main
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"syscall"
 )
@@ -47,6 +49,11 @@ func descend(depth int, then func()) {
 
 func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[1], 64)
+	for len(os.Args) > 2 && cpuSeconds() < seconds {
+		for i := 0; i < 1000; i++ {
+			runtime.Gosched()
+		}
+	}
 	done := make(chan bool)
 	go func() {
 		descend(300, func() { heavy(seconds) })

@@ -1,0 +1,113 @@
+"""What a sample costs, beside perf with DWARF stacks and bpftrace, on the same processes."""
+import signal
+import statistics
+import subprocess
+import time
+
+from agent_rig import LOADS, Rig, bpftrace, cpu_seconds, duration, table, verdict, wait_for_usage
+from fake_collector import FakeCollector
+from harness import wait_until
+
+DEFAULT_HZ = 19
+ROUNDS = 9
+
+
+def with_agent(rig, pid, hz, seconds):
+    """Microseconds a sample: of the whole process's life, of its steady state, and of BPF."""
+    with FakeCollector() as collector:
+        agent = rig.agent("--pid", pid, "--collector", collector.url, "--spool", rig.folder(),
+                          "--hz", hz, "--cpu-budget=100%")
+        time.sleep(seconds / 4)
+        before, cpu = agent.metrics(), cpu_seconds(agent.process.pid)
+        time.sleep(seconds * 3 / 4)
+        cpu, after = cpu_seconds(agent.process.pid) - cpu, agent.metrics()
+        agent.process.terminate()
+        life = wait_for_usage(agent.process)
+    samples = after["samples_total"] - before["samples_total"]
+    return (1e6 * life / after["samples_total"], 1e6 * cpu / samples,
+            1e6 * (after["bpf_seconds_total"] - before["bpf_seconds_total"]) / samples)
+
+
+def with_perf(rig, pid, hz, seconds):
+    """Without inlined frames, which would make perf script many times slower."""
+    data, text = rig.work / "perf.data", rig.work / "perf.txt"
+    cpu = wait_for_usage(rig.start(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", hz,
+                                    "--call-graph", "dwarf", "-p", pid, "-o", data, "--", "sleep",
+                                    seconds]))
+    with text.open("w") as stream:
+        cpu += wait_for_usage(rig.start(["perf", "script", "--no-inline", "-i", data],
+                                        stdout=stream, stderr=subprocess.DEVNULL))
+    data.unlink()
+    return 1e6 * cpu / text.read_text().count("cpu-clock")
+
+
+def with_bpftrace(rig, pid, hz, seconds):
+    process = bpftrace(rig, pid, hz, "@[kstack, ustack] = count(); @samples = count();")
+    time.sleep(seconds)
+    process.send_signal(signal.SIGINT)
+    samples = int(process.stdout.read().split("@samples: ")[1].split()[0])
+    return 1e6 * wait_for_usage(process) / samples
+
+
+def stolen(program, seconds):
+    """The part of the program's time that interrupts took."""
+    for pause in (0, seconds):
+        time.sleep(pause)
+        program.send_signal(signal.SIGUSR1)
+        watched, _, taken = map(float, program.stdout.readline().split())
+    return taken / watched
+
+
+def interrupt_costs(hz):
+    """Microseconds that a tick takes from a running program: with an empty probe, with the agent."""
+    empty, full = [], []
+    with Rig() as rig:
+        program = rig.frames()
+        for _ in range(ROUNDS):
+            quiet = stolen(program, duration(2))
+            peer = bpftrace(rig, program.pid, hz, "")
+            empty.append(stolen(program, duration(2)) - quiet)
+            peer.kill()
+            peer.wait()
+            agent = rig.agent("--pid", program.pid, "--output", rig.folder(), "--hz", hz)
+            wait_until(lambda: agent.metrics()["samples_total"], "a sample")
+            full.append(stolen(program, duration(2)) - quiet)
+            agent.stop()
+    return [1e6 * statistics.median(rounds) / hz for rounds in (empty, full)]
+
+
+def main():
+    ours, rows = {}, []
+    for name, start in LOADS.items():
+        with Rig() as rig:
+            pid = start(rig).pid
+            for hz, seconds in ((99, duration(60)), (999, duration(20))):
+                life, steady, bpf = ours[name, hz] = with_agent(rig, pid, hz, seconds)
+                perf = with_perf(rig, pid, hz, seconds)
+                rows.append([name, hz, f"{steady:.1f}", f"{life:.1f}", f"{perf:.0f}",
+                             f"{with_bpftrace(rig, pid, hz, seconds):.0f}", f"{life / perf:.2f}",
+                             verdict(life <= perf / 5)])
+            ours[name, DEFAULT_HZ] = with_agent(rig, pid, DEFAULT_HZ, duration(80))
+    table("The profiler's own CPU, in microseconds a sample; at most a fifth of perf's",
+          ["load", "Hz", "agent, steady", "agent, start to exit", "perf record + script",
+           "bpftrace (frame pointers)", "agent / perf", "target"], rows)
+
+    ticks = {hz: interrupt_costs(hz) for hz in (DEFAULT_HZ, 99)}
+    table("Microseconds that one tick takes from the 30-frame program, by its own clock",
+          ["Hz", "empty bpftrace probe", "agent"],
+          [[hz, f"{empty:.1f}", f"{full:.1f}"] for hz, (empty, full) in ticks.items()])
+
+    rows = []
+    for name, hz in sorted(key for key in ours if key[1] in ticks):
+        _, steady, bpf = ours[name, hz]
+        whole = (ticks[hz][0] + bpf + steady) * hz / 1e6
+        target = (f"0.15% of a core: {verdict(whole <= 0.0015)}" if hz == DEFAULT_HZ else
+                  f"15 above the empty tick: {verdict(bpf + steady <= 15)}")
+        rows.append([name, hz, f"{ticks[hz][0]:.1f}", f"{bpf:.1f}", f"{steady:.1f}",
+                     f"{whole:.3%}", target])
+    table("The whole cost, in microseconds a sample",
+          ["load", "Hz", "empty tick", "BPF", "agent", "of a busy core", "target"], rows)
+
+
+if __name__ == "__main__":
+    main()

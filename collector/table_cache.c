@@ -1,26 +1,25 @@
 #include "collector/table_cache.h"
 
-#include <assert.h>
 #include <pthread.h>
-#include <uthash.h>
+#include <search.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/clock.h"
 
-struct entry {
+struct cached {
 	char *build_id;
 	uint32_t quality;
 	struct address_table *table;
 	int64_t added_ns;
 	bool has_aged;
-	struct entry *prev, *next;
-	UT_hash_handle hh;
+	struct cached *prev, *next;
 };
 
 struct table_cache {
 	pthread_mutex_t lock;
-	struct entry *by_id;
-	struct entry *by_use; /* the least recently used first */
+	void *by_id;	       /* a tree of tsearch */
+	struct cached *by_use; /* the least recently used first */
 	uint64_t bytes, max_bytes;
 };
 
@@ -33,15 +32,29 @@ struct table_cache *table_cache_new(uint64_t max_bytes)
 	return cache;
 }
 
-static size_t entry_bytes(const struct entry *entry)
+static size_t entry_bytes(const struct cached *entry)
 {
 	return sizeof(*entry) + strlen(entry->build_id) + address_table_memory(entry->table);
 }
 
-static void drop(struct table_cache *cache, struct entry *entry)
+static int compare_entries(const void *left, const void *right)
 {
-	assert(!entry->hh.prev == (entry == cache->by_id));
-	HASH_DEL(cache->by_id, entry);
+	const struct cached *a = left, *b = right;
+
+	return strcmp(a->build_id, b->build_id);
+}
+
+static struct cached *find(struct table_cache *cache, const char *build_id)
+{
+	struct cached key = { (char *)build_id };
+	struct cached **found = tfind(&key, &cache->by_id, compare_entries);
+
+	return found ? *found : NULL;
+}
+
+static void drop(struct table_cache *cache, struct cached *entry)
+{
+	tdelete(entry, &cache->by_id, compare_entries);
 	DL_DELETE(cache->by_use, entry);
 	cache->bytes -= entry_bytes(entry);
 	address_table_release(entry->table);
@@ -51,8 +64,8 @@ static void drop(struct table_cache *cache, struct entry *entry)
 
 void table_cache_free(struct table_cache *cache)
 {
-	while (cache->by_id)
-		drop(cache, cache->by_id);
+	while (cache->by_use)
+		drop(cache, cache->by_use);
 	pthread_mutex_destroy(&cache->lock);
 	free(cache);
 }
@@ -61,10 +74,9 @@ struct address_table *table_cache_get(struct table_cache *cache, const char *bui
 				      uint32_t quality, int64_t age_ns, bool *has_aged)
 {
 	struct address_table *table = NULL;
-	struct entry *entry;
 
 	pthread_mutex_lock(&cache->lock);
-	HASH_FIND_STR(cache->by_id, build_id, entry);
+	struct cached *entry = find(cache, build_id);
 	if (entry && entry->quality == quality) {
 		DL_DELETE(cache->by_use, entry);
 		DL_APPEND(cache->by_use, entry);
@@ -79,17 +91,18 @@ struct address_table *table_cache_get(struct table_cache *cache, const char *bui
 void table_cache_put(struct table_cache *cache, const char *build_id, uint32_t quality,
 		     struct address_table *table)
 {
-	struct entry *entry = xcalloc(1, sizeof(*entry)), *old;
+	struct cached *entry = xcalloc(1, sizeof(*entry));
 
-	*entry = (struct entry){ xstrdup(build_id), quality, address_table_retain(table),
-				 clock_monotonic_ns() };
+	*entry = (struct cached){ xstrdup(build_id), quality, address_table_retain(table),
+				  clock_monotonic_ns() };
 	pthread_mutex_lock(&cache->lock);
-	HASH_FIND_STR(cache->by_id, build_id, old);
+	struct cached *old = find(cache, build_id);
 	if (old)
 		drop(cache, old);
-	while (cache->by_id && cache->bytes + entry_bytes(entry) > cache->max_bytes)
+	while (cache->by_use && cache->bytes + entry_bytes(entry) > cache->max_bytes)
 		drop(cache, cache->by_use);
-	HASH_ADD_KEYPTR(hh, cache->by_id, entry->build_id, strlen(entry->build_id), entry);
+	if (!tsearch(entry, &cache->by_id, compare_entries))
+		abort();
 	DL_APPEND(cache->by_use, entry);
 	cache->bytes += entry_bytes(entry);
 	pthread_mutex_unlock(&cache->lock);

@@ -127,9 +127,10 @@ uint64_t address_table_function_id(struct address_table *table, uint32_t functio
 	}
 
 	const struct table_function *texts = &table->functions.items[function];
-	return ids[function] ?:
-			       (ids[function] = function_id(address_table_text(table, texts->name),
-							    address_table_text(table, texts->variant)));
+	if (!ids[function])
+		ids[function] = function_id(address_table_text(table, texts->name),
+					    address_table_text(table, texts->variant));
+	return ids[function];
 }
 
 size_t address_table_memory(const struct address_table *table)

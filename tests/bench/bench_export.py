@@ -60,6 +60,8 @@ def random_tuples(rng):
         measured = measures(deployed + 7 * DAY, share, change, share * rng.uniform(0.02, 0.1),
                             cv_before=rng.lognormvariate(-2, 0.7), doubt=rng.random() ** 8,
                             cv_after=rng.lognormvariate(-2, 0.7), new_callees_gcpu=share / 7)
+        measured |= {key: float(f"{value:.9g}") for key, value in measured.items()
+                     if isinstance(value, float)}  # as the detector stores them
         yield (f"{rng.getrandbits(64):016x}", SERVICES[release % len(SERVICES)], deployed,
                body(release, *random_change(rng, rng.choice(codes), number), measured,
                     new_callees=["reserve", "flush"][:number % 3]))

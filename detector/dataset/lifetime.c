@@ -16,9 +16,9 @@ static bool is_named(const struct identity *identity, const char *name)
 	return false;
 }
 
-static bool is_part(const struct finding *finding, const struct identity *identity)
+static bool is_among(const struct part_list *parts, const struct identity *identity)
 {
-	LIST_EACH(part, &finding->parts)
+	LIST_EACH(part, parts)
 		for (uint32_t i = 0; i < identity->subject.count; i++)
 			if (identity->functions[identity->subject.functions[i]].id ==
 			    part->function)
@@ -28,15 +28,7 @@ static bool is_part(const struct finding *finding, const struct identity *identi
 
 static bool is_mentioned(const struct finding *finding, const struct identity *identity)
 {
-	const json_t *item;
-	size_t i;
-
-	json_array_foreach(json_object_get(finding->json, "path"), i,
-			   item) if (is_named(identity, json_string_value(item))) return true;
-	json_array_foreach(json_object_get(finding->json, "folded"), i,
-			   item) if (is_named(identity,
-					      json_get_text(item, "function"))) return true;
-	return is_part(finding, identity);
+	return is_among(&finding->parts, identity) || is_among(&finding->echoes, identity);
 }
 
 static bool disturbs(const struct finding *finding, const struct identity *identity)
@@ -125,11 +117,11 @@ enum part_played lifetime_part_played(const struct analysis *analysis, uint32_t 
 		if (finding->release != release || finding->is_withdrawn ||
 		    finding->kind == KIND_TRANSIENT)
 			continue;
-		if (finding->kind == KIND_COST_SHIFT && is_part(finding, identity))
+		if (finding->kind == KIND_COST_SHIFT && is_among(&finding->parts, identity))
 			played = PLAYED_COST_SHIFT;
 		if (finding->kind == KIND_COST_SHIFT)
 			continue;
-		if (is_part(finding, identity) ||
+		if (is_among(&finding->parts, identity) ||
 		    (json_get_measure(first, "confidence") >= CAUSE_CONFIDENCE &&
 		     is_named(identity, json_get_text(first, "function"))))
 			return PLAYED_CAUSE;

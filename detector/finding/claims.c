@@ -19,9 +19,12 @@ bool claims_is_own(const struct survey *survey, const struct finding *finding)
 	       llabs(finding->time - survey->design.time) < survey->design.hold_s;
 }
 
-static bool is_same(const struct finding_part *a, const struct finding_part *b)
+static double change_of(const struct part_list *parts, const struct finding_part *wanted)
 {
-	return a->function == b->function && a->measure == b->measure;
+	LIST_EACH(part, parts)
+		if (part->function == wanted->function && part->measure == wanted->measure)
+			return part->change;
+	return 0;
 }
 
 static void add_claim(struct survey *survey, const struct effect *effect, struct claim claim)
@@ -60,13 +63,13 @@ static double predicted_for(struct survey *survey, const struct finding_part *pa
 		    history->cells.items[c].time >= effect->to)
 			design.cells[c].role = ROLE_NONE;
 	LIST_EACH(finding, &survey->analysis->findings) {
-		LIST_EACH(other, &(*finding)->parts) {
-			if (!is_same(part, other) || claims_is_own(survey, *finding) ||
-			    !(kinds >> (*finding)->kind & 1))
-				continue;
-			finding_exposure(*finding, &survey->analysis->calendar, &design, exposures);
-			change += (exposures[AFTER] - exposures[BEFORE]) * other->change;
-		}
+		double own = change_of(&(*finding)->parts, part) ?:
+				     change_of(&(*finding)->echoes, part);
+
+		if (!own || claims_is_own(survey, *finding) || !(kinds >> (*finding)->kind & 1))
+			continue;
+		finding_exposure(*finding, &survey->analysis->calendar, &design, exposures);
+		change += (exposures[AFTER] - exposures[BEFORE]) * own;
 	}
 	return change;
 }
@@ -84,9 +87,30 @@ static bool may_show(const struct survey *survey, const struct finding *finding)
 	       MAX(exposures[BEFORE], exposures[AFTER]) > 0;
 }
 
+/* A caller shows a known change faintly, so its sides may not end there although the cause's do. */
+static void drop_echoes(struct survey *survey)
+{
+	size_t kept = 0;
+
+	LIST_EACH(candidate, &survey->candidates) {
+		struct position position = effect_position(&candidate->effect);
+		struct finding_part part = {
+			survey->design.history->functions.items[position.function].id,
+			position.measure
+		};
+
+		if (candidate->tag || predicted_for(survey, &part, &candidate->effect, ~0u) /
+						      candidate->effect.change <
+					      ACCOUNTED_PART)
+			survey->candidates.items[kept++] = *candidate;
+	}
+	survey->candidates.count = kept;
+}
+
 void claims_add(struct survey *survey)
 {
 	struct effect effect;
+	bool shows_any = false;
 
 	LIST_EACH(finding, &survey->analysis->findings)
 		if (claims_is_own(survey, *finding) && (*finding)->parts.count &&
@@ -95,6 +119,7 @@ void claims_add(struct survey *survey)
 	LIST_EACH(finding, &survey->analysis->findings) {
 		if (claims_is_own(survey, *finding) || !may_show(survey, *finding))
 			continue;
+		shows_any = true;
 		LIST_EACH(part, &(*finding)->parts)
 			if (survey_measure_part(survey, part, &effect) &&
 			    effect.doubt < LIKELY_DOUBT &&
@@ -102,6 +127,8 @@ void claims_add(struct survey *survey)
 				    ACCOUNTED_PART)
 				add_claim(survey, &effect, (struct claim){ *finding });
 	}
+	if (shows_any)
+		drop_echoes(survey);
 }
 
 static bool moved_against(const struct survey *survey, const struct finding_part *part)

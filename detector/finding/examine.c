@@ -8,16 +8,35 @@
 
 /* A finding is withdrawn once it is known to be less than this much of what was announced. */
 #define WITHDRAWN_PART 0.25
-#define MAX_PARTS 32
+#define MAX_PARTS 96
 
-static void add_part(struct finding *finding, const struct survey *survey,
-		     const struct effect *effect, double change)
+static void add_part(struct part_list *parts, const struct survey *survey, struct position position,
+		     double change)
 {
-	if (finding->parts.count < MAX_PARTS)
-		*LIST_ADD(&finding->parts) = (struct finding_part){
-			survey->functions[effect_position(effect).function].id,
-			effect->subject.measure, change
-		};
+	uint64_t function = survey->functions[position.function].id;
+
+	LIST_EACH(part, parts)
+		if (part->function == function && part->measure == position.measure)
+			return;
+	if (parts->count < MAX_PARTS)
+		*LIST_ADD(parts) = (struct finding_part){ function, position.measure, change };
+}
+
+static void add_cause(struct finding *finding, const struct survey *survey,
+		      const struct cause *cause)
+{
+	const struct effect *effect = &cause->candidate->effect;
+
+	add_part(&finding->parts, survey, effect_position(effect), effect->change);
+	LIST_EACH(other, &cause->explained)
+		add_part(&finding->echoes, survey, effect_position(&(*other)->effect),
+			 (*other)->effect.change);
+	LIST_EACH(caller, &cause->relatives.callers)
+		add_part(&finding->echoes, survey, (struct position){ caller->function },
+			 caller->part * cause->change);
+	LIST_EACH(callee, &cause->relatives.callees)
+		add_part(&finding->echoes, survey, (struct position){ callee->function },
+			 callee->part * cause->change);
 }
 
 static int write_finding(struct finding *finding, const struct report *report, struct error *error)
@@ -81,11 +100,11 @@ static int record_verdict(struct survey *survey, const struct verdict_list *verd
 	if (is_drift)
 		finding->since = effect->sides[BEFORE].start +
 				 (effect->sides[BEFORE].end - effect->sides[BEFORE].start) / 2;
-	finding->parts.count = 0;
-	add_part(finding, survey, effect, effect->change);
+	finding->parts.count = finding->echoes.count = 0;
+	add_cause(finding, survey, verdict->cause);
 	LIST_EACH(other, verdicts)
 		if (other->folded_into == verdict)
-			add_part(finding, survey, other->effect, other->effect->change);
+			add_cause(finding, survey, other->cause);
 	return write_finding(
 		finding, &(struct report){ survey, verdict, verdicts, is_drift ? "drift" : "step" },
 		error);

@@ -32,22 +32,27 @@ struct reading {
 	struct error *error;
 };
 
-static void read_memory(struct finding *finding, const json_t *memory,
-			const struct calendar *calendar)
+static void read_parts(const json_t *json, struct part_list *parts)
 {
 	const json_t *part;
 	size_t i;
 
-	finding->since = json_integer_value(json_object_get(memory, "since"));
-	finding->ended = json_integer_value(json_object_get(memory, "ended"));
-	finding->is_withdrawn = json_is_true(json_object_get(memory, "is_withdrawn"));
-	finding->undone_by = calendar_find(calendar, json_get_text(memory, "undone_by"));
-	json_array_foreach(json_object_get(memory, "parts"), i, part) *
-		LIST_ADD(&finding->parts) = (struct finding_part){
+	json_array_foreach(json, i, part) * LIST_ADD(parts) = (struct finding_part){
 		strtoull(json_get_text(part, "function") ?: "", NULL, 16),
 		json_is_true(json_object_get(part, "is_self")) ? MEASURE_SELF : MEASURE_INCLUSIVE,
 		json_get_measure(part, "change"),
 	};
+}
+
+static void read_memory(struct finding *finding, const json_t *memory,
+			const struct calendar *calendar)
+{
+	finding->since = json_integer_value(json_object_get(memory, "since"));
+	finding->ended = json_integer_value(json_object_get(memory, "ended"));
+	finding->is_withdrawn = json_is_true(json_object_get(memory, "is_withdrawn"));
+	finding->undone_by = calendar_find(calendar, json_get_text(memory, "undone_by"));
+	read_parts(json_object_get(memory, "parts"), &finding->parts);
+	read_parts(json_object_get(memory, "echoes"), &finding->echoes);
 }
 
 static int read_finding(void *context, const struct record *record)
@@ -85,6 +90,7 @@ void finding_list_clear(struct finding_list *list)
 {
 	LIST_EACH(finding, list) {
 		free((*finding)->parts.items);
+		free((*finding)->echoes.items);
 		json_decref((*finding)->json);
 		free((*finding)->stored);
 		free(*finding);
@@ -107,24 +113,30 @@ struct finding *findings_add(struct finding_list *list, const struct calendar *c
 	return *LIST_ADD(list) = xmemdup(&new, sizeof(new));
 }
 
-char *finding_encode(const struct finding *finding, const struct calendar *calendar)
+static json_t *parts_to_json(const struct part_list *parts)
 {
-	json_t *parts = json_array();
+	json_t *json = json_array();
 
-	LIST_EACH(part, &finding->parts)
-		json_array_append_new(parts,
+	LIST_EACH(part, parts)
+		json_array_append_new(json,
 				      json_pack("{so sb so}", "function", json_id(part->function),
 						"is_self", part->measure == MEASURE_SELF, "change",
 						json_measure(part->change)));
+	return json;
+}
+
+char *finding_encode(const struct finding *finding, const struct calendar *calendar)
+{
 	json_object_set_new(
 		finding->json, "memory",
-		json_pack("{si sI sI sb so so}", "version", FINDING_VERSION, "since",
+		json_pack("{si sI sI sb so so so}", "version", FINDING_VERSION, "since",
 			  (json_int_t)finding->since, "ended", (json_int_t)finding->ended,
 			  "is_withdrawn", finding->is_withdrawn, "undone_by",
 			  json_text(finding->undone_by == NO_RELEASE ?
 					    NULL :
 					    calendar_release(calendar, finding->undone_by)->name),
-			  "parts", parts));
+			  "parts", parts_to_json(&finding->parts), "echoes",
+			  parts_to_json(&finding->echoes)));
 	return json_dumps(finding->json, JSON_COMPACT | JSON_REAL_PRECISION(9));
 }
 

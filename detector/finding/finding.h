@@ -22,16 +22,22 @@ struct finding_part {
 	double change;
 };
 
+struct part_list {
+	struct finding_part *items;
+	size_t count, capacity;
+};
+
 struct finding {
 	char id[HASH64_TEXT_SIZE];
 	enum finding_kind kind;
 	int64_t time;
-	uint32_t release;		 /* or NO_RELEASE */
-	int64_t since;			 /* when a drift began; 0 for a step */
-	int64_t ended;			 /* when it went away without a release; 0 if it has not */
-	bool is_withdrawn;		 /* more data showed that there was no such change */
-	uint32_t undone_by;		 /* the release that took it back, or NO_RELEASE */
-	LIST(struct finding_part) parts; /* the one that names it first; none for a slowdown */
+	uint32_t release;	 /* or NO_RELEASE */
+	int64_t since;		 /* when a drift began; 0 for a step */
+	int64_t ended;		 /* when it went away without a release; 0 if it has not */
+	bool is_withdrawn;	 /* more data showed that there was no such change */
+	uint32_t undone_by;	 /* the release that took it back, or NO_RELEASE */
+	struct part_list parts;	 /* the one that names it first; none for a slowdown */
+	struct part_list echoes; /* the callers and callees that move with the parts */
 	json_t *json;
 	char *stored; /* its record's body; NULL if it has none yet */
 };

@@ -6,6 +6,7 @@
 #include "detector/finding/claims.h"
 #include "detector/finding/quality.h"
 
+#define SEASONED_GRAINS 96
 #define ROOT_SHARE 0.97
 /* Stacks are read for this long on each side. */
 #define STACKS_SPAN_S DAY_S
@@ -65,10 +66,22 @@ bool survey_measure_part(struct survey *survey, const struct finding_part *part,
 	return out->is_measured && out->change != 0;
 }
 
+/* With less than a day behind it, a scan cannot know how far the service swings by itself. */
+static double error_rate_of(const struct survey *survey)
+{
+	const struct calendar *calendar = &survey->analysis->calendar;
+	double grains = (double)(survey->design.time - calendar_release(calendar, 0)->first_seen) /
+			(double)calendar->scope.grain_s;
+
+	return survey_is_of_release(survey) ?
+		       RELEASE_ERROR_RATE :
+		       SCAN_ERROR_RATE * pow(MIN(grains / SEASONED_GRAINS, 1), 3);
+}
+
 static void measure_all(struct survey *survey)
 {
 	double min_delta = survey->analysis->options->min_delta;
-	double error_rate = survey_is_of_release(survey) ? RELEASE_ERROR_RATE : SCAN_ERROR_RATE;
+	double error_rate = error_rate_of(survey);
 
 	for (size_t rank = 0; rank < contrast_subject_count(survey->contrast); rank++) {
 		if (!contrast_may_move(survey->contrast, rank, min_delta))

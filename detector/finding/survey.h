@@ -10,7 +10,7 @@
  * grows, on much the same data; the scans choose their own times, and do so all day.
  */
 #define RELEASE_ERROR_RATE 4e-4
-#define SCAN_ERROR_RATE 2e-5
+#define SCAN_ERROR_RATE 5e-6
 /* An effect with less doubt makes no finding, but may be the other half of one. */
 #define LIKELY_DOUBT 0.01
 

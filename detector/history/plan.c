@@ -1,7 +1,7 @@
 #include "detector/history/plan.h"
 
-/* The cycle guard looks this many grains around the same time of an earlier day. */
-#define CYCLE_MARGIN_GRAINS 16
+#include "detector/shift/guards.h"
+
 /* A shift this close to a deploy may be the deploy's warm-up. */
 #define NEAR_DEPLOY_GRAINS 3
 #define DRIFT_MIN_RELEASES 4
@@ -91,13 +91,13 @@ bool plan_drift(const struct calendar *calendar, int64_t to, int64_t span_s, int
 
 int64_t plan_reach(const struct plan *plan, int64_t grain_s)
 {
-	return MIN(plan->from, plan->design.time - WEEK_S - CYCLE_MARGIN_GRAINS * grain_s);
+	return MIN(plan->from, plan->design.time - WEEK_S - CYCLE_MAX_POINTS * grain_s);
 }
 
 static struct design_cell part_of(const struct plan *plan, const struct history_cell *cell,
 				  int64_t grain_s)
 {
-	int64_t ago = plan->design.time - cell->time, margin = CYCLE_MARGIN_GRAINS * grain_s;
+	int64_t ago = plan->design.time - cell->time, margin = CYCLE_MAX_POINTS * grain_s;
 
 	if (cell->time >= plan->to)
 		return (struct design_cell){ ROLE_NONE };

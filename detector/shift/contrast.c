@@ -11,6 +11,8 @@
 #define SPREAD_FUNCTIONS 64
 #define SPREAD_MIN_FUNCTIONS 10
 #define SPREAD_MIN_SAMPLES 100
+/* Assumed while time's noise still hides it. */
+#define MIN_SPREAD 0.003
 /* Their median |z| would be NORMAL_MAD by time's noise alone; this leaves room for chance. */
 #define SPREAD_MEDIAN_SCORE 0.85
 #define SCREEN_SCORE 3.0
@@ -308,9 +310,9 @@ static void learn_build_variance(struct contrast *contrast)
 			needed[count++] = square(leaf.step.size / SPREAD_MEDIAN_SCORE) -
 					  square(leaf.step.deviation);
 	}
-	contrast->build_variance = count < SPREAD_MIN_FUNCTIONS ?
-					   0 :
-					   MAX(quantile(needed, count, 0.5), 0);
+	contrast->build_variance = MAX(count < SPREAD_MIN_FUNCTIONS ? 0 :
+								      quantile(needed, count, 0.5),
+				       square(MIN_SPREAD));
 }
 
 void contrast_set_scale(struct contrast *contrast, size_t number)
@@ -332,7 +334,7 @@ static void check_effect(struct contrast *contrast, const struct trace *trace,
 {
 	double size = measured->step.size;
 
-	effect->objection = guards_check_time(trace, size, measured->point_deviation);
+	effect->objection = guards_check_time(trace, measured->step, measured->point_deviation);
 	if (effect->objection)
 		return;
 

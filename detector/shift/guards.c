@@ -9,6 +9,9 @@
 /* Below this many samples on a side, the normal approximation of the fit gets a second opinion. */
 #define SMALL_COUNT 200
 #define SMALL_COUNT_SCORE 4.0
+/* A relative change this slight is within an hour's wander, so it has to last longer. */
+#define SLIGHT_CHANGE 0.05
+#define SLIGHT_HOLDS 4
 /* Fading is looked for while the after side is this short; later, it shows as a shift of its own.
  */
 #define FADING_POINTS 24
@@ -17,6 +20,10 @@
 /* Points on each side of a jump that is compared with an earlier day's. */
 #define CYCLE_POINTS 8
 #define CLEAR_SCORE 3.5
+#define LEVEL_POINTS 24
+#define TREND_POINTS 12
+#define TREND_SCORE 2.5
+#define STEP_BESIDE_TREND_SCORE 5.5
 /* One odd host among any number gives 1; two hosts that agree within a factor of two give 3. */
 #define HOST_SCORE 3.0
 #define OFF_TIME_POINTS 2
@@ -30,6 +37,7 @@ const char *objection_name(enum objection objection)
 		[OBJECTION_BRIEF] = "brief",
 		[OBJECTION_WARM_UP] = "warm_up",
 		[OBJECTION_CYCLE] = "cycle",
+		[OBJECTION_TREND] = "trend",
 		[OBJECTION_ODD_HOSTS] = "odd_hosts",
 	};
 
@@ -63,13 +71,15 @@ static double score(struct level low, struct level high, double size, double dev
 	       (deviation * sqrt(1 / low.weight + 1 / high.weight));
 }
 
-static bool is_too_early(const struct trace *trace, const struct trace_side *after)
+static bool is_too_early(const struct trace *trace, const struct trace_side *after, double size)
 {
 	const struct design *design = trace->design;
 	bool can_grow = !design->is_over && trace->to == INT64_MAX;
 
 	return after->points < 2 || trace_side(trace, ROLE_BEFORE).points < 2 ||
-	       (can_grow && after->end - after->start < design->hold_s) ||
+	       (can_grow &&
+		after->end - after->start <
+			design->hold_s * (fabs(size) < SLIGHT_CHANGE ? SLIGHT_HOLDS : 1)) ||
 	       (!design->before_deploy && after->end - after->start < design->hold_s);
 }
 
@@ -125,21 +135,34 @@ static bool is_warm_up(const struct trace *trace, double first, double end, doub
 	       (level_over(trace, first, end, true).mean - young.mean) / size < 0.5;
 }
 
-static bool is_cycle(const struct trace *trace, double first, double end, double size,
-		     double deviation, int64_t period_s)
+static bool is_cycle_over(const struct trace *trace, double first, double end, double size,
+			  double deviation, double back, double span)
 {
-	double back = (double)period_s / (double)trace->design->history->grain_s;
+	double lead = MIN(span, (double)(trace->design->time - MAX(trace->from, 0)) /
+					(double)trace->design->history->grain_s);
 
-	end = MIN(end, first + CYCLE_POINTS);
-	struct level low = level_over(trace, -CYCLE_POINTS, 0, false);
+	end = MIN(end, first + span);
+	struct level low = level_over(trace, -lead, 0, false);
 	struct level high = level_over(trace, first, end, true);
-	struct level old_low = level_over(trace, -back - CYCLE_POINTS, -back, false);
+	struct level old_low = level_over(trace, -back - lead, -back, false);
 	struct level old_high = level_over(trace, first - back, end - back, false);
 	double old_jump = old_high.mean - old_low.mean;
 
 	return score(old_low, old_high, size, deviation) > CLEAR_SCORE &&
 	       (high.mean - low.mean - old_jump) / size < 0.5 &&
 	       (low.mean - old_low.mean) / old_jump < 0.5;
+}
+
+/* A job that starts shows in the few points around the change, a slow swing in half a period. */
+static bool is_cycle(const struct trace *trace, double first, double end, double size,
+		     double deviation, int64_t period_s)
+{
+	double back = (double)period_s / (double)trace->design->history->grain_s;
+
+	for (int span = CYCLE_POINTS; span <= CYCLE_MAX_POINTS; span *= 2)
+		if (is_cycle_over(trace, first, end, size, deviation, back, MIN(span, back / 2)))
+			return true;
+	return false;
 }
 
 /* A drift must have passed where the function stood a day and a week earlier. */
@@ -152,13 +175,78 @@ static bool is_slow_cycle(const struct trace *trace, double first, double end, d
 	       (now - level_over(trace, first - week, end - week, false).mean) / size < 0.5;
 }
 
-enum objection guards_check_time(const struct trace *trace, double size, double deviation)
+/*
+ * Where a series wanders, the fit goes by the jump alone, and the end of a dip is a jump too. The
+ * new level must also stand out from the whole before side, its last hours or the day before.
+ */
+static bool is_usual_level(const struct trace *trace, double first, double end, double size,
+			   double whole_rise)
 {
+	double day = (double)DAY_S / (double)trace->design->history->grain_s;
+	double near_end = MIN(end, first + LEVEL_POINTS),
+	       now = level_over(trace, first, near_end, true).mean;
+	double rises[] = { whole_rise, now - level_over(trace, -LEVEL_POINTS, 0, false).mean,
+			   now - level_over(trace, first - day, near_end - day, false).mean };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rises); i++)
+		if (rises[i] / size > 0.5)
+			return false;
+	return true;
+}
+
+struct line_sums {
+	double weight, time, value, time_squares, products;
+};
+
+/*
+ * The noise models wander but have no momentum, so the flank of a daily swing passes for a step.
+ * This fits one slope to the points near the change, and asks what is left of the step beside it.
+ */
+static bool is_trend(const struct trace *trace, double first, struct step_estimate step,
+		     double deviation)
+{
+	struct line_sums sides[2] = {};
+	double squares = 0, products = 0;
+
+	LIST_EACH(seen, &trace->observations) {
+		const struct step_point *point = &seen->point;
+		struct line_sums *side = &sides[seen->role == ROLE_AFTER];
+
+		if (seen->role == ROLE_PAST || point->time < -TREND_POINTS ||
+		    point->time >= first + TREND_POINTS ||
+		    (seen->role == ROLE_HISTORY && point->time >= 0) ||
+		    (seen->cell->time < trace->from &&
+		     fabs(trace->cut_sizes[BEFORE]) > 2 * fabs(step.size)))
+			continue;
+		side->weight += point->weight;
+		side->time += point->weight * point->time;
+		side->value += point->weight * point->value;
+		side->time_squares += point->weight * point->time * point->time;
+		side->products += point->weight * point->time * point->value;
+	}
+	for (int i = BEFORE; i <= AFTER; i++) {
+		sides[i].time /= sides[i].weight;
+		sides[i].value /= sides[i].weight;
+		squares += sides[i].time_squares - sides[i].weight * square(sides[i].time);
+		products += sides[i].products - sides[i].weight * sides[i].time * sides[i].value;
+	}
+
+	double slope = products / squares, sign = copysign(1, step.size);
+	double left = sides[AFTER].value - sides[BEFORE].value -
+		      slope * (sides[AFTER].time - sides[BEFORE].time);
+	return sign * slope * sqrt(squares) / deviation > TREND_SCORE &&
+	       sign * left < STEP_BESIDE_TREND_SCORE * step.deviation;
+}
+
+enum objection guards_check_time(const struct trace *trace, struct step_estimate step,
+				 double deviation)
+{
+	double size = step.size;
 	struct trace_side before = trace_side(trace, ROLE_BEFORE),
 			  after = trace_side(trace, ROLE_AFTER);
 	AUTO_FREE struct step_point *points = xcalloc(after.points, sizeof(*points));
 
-	if (is_too_early(trace, &after))
+	if (is_too_early(trace, &after, size))
 		return OBJECTION_TOO_EARLY;
 	if (has_few_samples(&before, &after, size))
 		return OBJECTION_FEW_SAMPLES;
@@ -168,12 +256,14 @@ enum objection guards_check_time(const struct trace *trace, double size, double 
 	double first = points[0].time, end = points[after.points - 1].time + 1;
 	if (trace->design->is_drift)
 		return is_slow_cycle(trace, first, end, size) ? OBJECTION_CYCLE : OBJECTION_NONE;
+	if (is_usual_level(trace, first, end, size, after.mean - before.mean))
+		return OBJECTION_BRIEF;
 	if (is_warm_up(trace, first, end, size, deviation))
 		return OBJECTION_WARM_UP;
 	if (is_cycle(trace, first, end, size, deviation, DAY_S) ||
 	    is_cycle(trace, first, end, size, deviation, WEEK_S))
 		return OBJECTION_CYCLE;
-	return OBJECTION_NONE;
+	return is_trend(trace, first, step, deviation) ? OBJECTION_TREND : OBJECTION_NONE;
 }
 
 enum objection guards_check_hosts(const struct host_agreement *agreement, double change)

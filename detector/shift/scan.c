@@ -6,6 +6,7 @@
 #include "detector/shift/split.h"
 
 #define PROPOSAL_SCORE 5.5
+#define PROPOSAL_DOUBT 1e-5
 #define OFFSET_SAMPLES 10.0
 /* Splits within splits: enough for both edges of two excursions. */
 #define MAX_DEPTH 3
@@ -26,6 +27,19 @@ struct scan {
 	struct step_point *points;
 };
 
+/* A contrast costs a thousand times as much, and would dismiss a swing or a wander just the same.
+ */
+static bool is_step(struct step_point *points, size_t count, size_t at)
+{
+	struct step_prior prior = step_prior_default();
+	struct step_fit fit;
+
+	for (size_t i = 0; i < count; i++)
+		points[i].x = i >= at;
+	return step_fit(points, count, &fit) &&
+	       step_estimate(&fit, &prior, &(struct step_noise){}).doubt < PROPOSAL_DOUBT;
+}
+
 static void search(struct scan *scan, size_t first, size_t count, double floor, int depth)
 {
 	struct step_point *points = scan->points + first;
@@ -40,9 +54,10 @@ static void search(struct scan *scan, size_t first, size_t count, double floor, 
 	struct grain *grain = &scan->grains.items[first + split.at];
 	double higher = exp(
 		MAX(split_mean(points, split.at), split_mean(points + split.at, count - split.at)));
-	if (higher * fabs(split.size) >= scan->query->min_change / 2 &&
-	    fabs(split.size) >= MIN_RELATIVE_CHANGE / 2)
-		grain->score = MAX(grain->score, split.score);
+	if (split.score > grain->score && grain->time >= scan->query->earliest &&
+	    higher * fabs(split.size) >= scan->query->min_change / 2 &&
+	    fabs(split.size) >= MIN_RELATIVE_CHANGE / 2 && is_step(points, count, split.at))
+		grain->score = split.score;
 	search(scan, first, split.at, floor, depth + 1);
 	search(scan, first + split.at, count - split.at, floor, depth + 1);
 }
@@ -99,8 +114,7 @@ static size_t best_times(struct scan *scan, int64_t *times)
 				best = i;
 		if (!grains[best].score)
 			break;
-		if (grains[best].time >= scan->query->earliest)
-			times[found++] = grains[best].time;
+		times[found++] = grains[best].time;
 		/* Weaker functions place the same event a point or two off. */
 		for (size_t i = best - MIN(best, near);
 		     i < MIN(best + near + 1, scan->grains.count); i++)
@@ -146,7 +160,9 @@ size_t scan_for_shifts(const struct history *history, const struct scan_query *q
 	scan.unit_samples /= (double)count;
 	scan.min_side = (size_t)MAX(ceil((double)query->hold_s / (span_s / (double)count)), 2);
 	for (size_t i = 0; i < count; i++)
-		points[i].weight = grains[i].samples / scan.unit_samples;
+		points[i] = (struct step_point){ (double)(grains[i].time - grains->time) /
+							 (double)history->grain_s,
+						 .weight = grains[i].samples / scan.unit_samples };
 
 	for (uint32_t f = 0; f < history->functions.count && count >= 2 * scan.min_side; f++) {
 		double samples = scan_counts(&scan, history_counts(history, f, MEASURE_INCLUSIVE),

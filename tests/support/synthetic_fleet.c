@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/timestamp.h"
 #include "collector/compact.h"
 #include "collector/slices.h"
 #include "tests/support/sample_store.h"
@@ -10,7 +11,7 @@
 /* From this mean on, a normal curve with a term for skew is right to well under 1% in the tails. */
 #define NORMAL_FROM_MEAN 30
 
-static double normal(struct rng *rng)
+double synthetic_normal(struct rng *rng)
 {
 	for (;;) {
 		double x = 2 * rng_uniform(rng) - 1, y = 2 * rng_uniform(rng) - 1;
@@ -24,7 +25,7 @@ static double normal(struct rng *rng)
 uint64_t synthetic_poisson(struct rng *rng, double mean)
 {
 	if (mean >= NORMAL_FROM_MEAN) {
-		double z = normal(rng);
+		double z = synthetic_normal(rng);
 
 		return (uint64_t)fmax(mean + z * sqrt(mean) + (z * z - 1) / 6 + 0.5, 0);
 	}
@@ -71,7 +72,8 @@ static void program_init(struct program *program, const struct synthetic_fleet *
 		AUTO_FREE char *name = function_name(service, i);
 		struct function function = { function_id(name, ""), name, "", "", "" };
 
-		function_list_add(&program->functions, &function);
+		if (!fleet->is_continued)
+			function_list_add(&program->functions, &function);
 		calltree_child(program->tree, i ? 1 + rng_below(&rng, (i + 1) / 2) : CALLTREE_ROOT,
 			       function.id);
 		total += program->mean_samples[i] = 1 / ((double)i + 10);
@@ -99,15 +101,23 @@ static void add_window(struct program *program, size_t host, int64_t time)
 					       "r1";
 	uint64_t seed = hash_text(host_name, hash_bytes(&time, sizeof(time), fleet->seed));
 	struct window *window = LIST_ADD(&program->windows);
+	AUTO_FREE double *mixes = xcalloc(fleet->functions + 1, sizeof(*mixes));
 	struct rng rng = { seed };
 
+	mixes[CALLTREE_ROOT] = 1;
 	for (size_t i = 0; i < fleet->functions; i++) {
+		mixes[i + 1] = mixes[program->tree->nodes.items[i + 1].parent] *
+			       (i < fleet->mixed_functions ?
+					fleet->mix(fleet->context, service, host, i, time) :
+					1);
+
 		double factor = fleet->factor ?
 					fleet->factor(fleet->context, service, i, release, time) :
 					1;
 
 		program->tree->nodes.items[i + 1].self_ns =
-			SAMPLE_NS * synthetic_poisson(&rng, factor * program->mean_samples[i]);
+			SAMPLE_NS *
+			synthetic_poisson(&rng, factor * mixes[i + 1] * program->mean_samples[i]);
 	}
 	*window = (struct window){ hash_wide(&seed, sizeof(seed), 0),
 				   strtab_keep(&program->texts, host_name), time,
@@ -125,7 +135,9 @@ static int flush(struct program *program, struct store *store, struct error *err
 		window_clear(window);
 	program->windows.count = 0;
 	function_list_clear(&program->functions);
-	return err ? err : compact_store(store, program->fleet->to, NULL, error);
+	if (err || (program->fleet->is_continued && program->fleet->to % HOUR_S))
+		return err;
+	return compact_store(store, program->fleet->to, NULL, error);
 }
 
 int synthetic_fleet_fill(struct store *store, const struct synthetic_fleet *fleet,

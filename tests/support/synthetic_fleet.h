@@ -23,6 +23,11 @@ struct synthetic_fleet {
 			 int64_t time);
 	void *context;
 	size_t first_service;
+	bool is_continued; /* its functions are stored already, and it compacts only on the hour */
+	/* May be NULL. Multiplies the CPU of all stacks through a function, on one host in one
+	 * window. */
+	double (*mix)(void *context, size_t service, size_t host, size_t function, int64_t time);
+	size_t mixed_functions; /* mix is asked only about the first so many */
 };
 
 /* Compacts as if it were `to`. Calling it again with a later range continues the same fleet. */
@@ -31,3 +36,4 @@ int synthetic_fleet_fill(struct store *store, const struct synthetic_fleet *flee
 uint64_t synthetic_function_id(size_t service, size_t function);
 
 uint64_t synthetic_poisson(struct rng *rng, double mean);
+double synthetic_normal(struct rng *rng);

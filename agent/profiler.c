@@ -140,7 +140,7 @@ static void on_sample(void *context, const struct sample *sample)
 	struct process *process = processes_find(profiler->processes, header,
 						 sample->has_registers);
 
-	if (header->flags & RECORD_NO_POLICY || process->needs_policy)
+	if (header->flags & RECORD_NO_POLICY || (process->needs_policy && sample->has_registers))
 		set_policy(profiler, process, header);
 	if (process->identity.is_excluded)
 		return;

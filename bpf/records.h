@@ -32,6 +32,8 @@ enum record_flag {
 	RECORD_STACK_CUT = 2,	/* the stack goes on beyond what was copied */
 	RECORD_STACK_WHOLE = 4, /* the copy ends at the top of the thread's stack */
 	RECORD_KERNEL_THREAD = 8,
+	/* The registers are the old program's, and the memory and incarnation may be either's. */
+	RECORD_IN_EXEC = 16,
 };
 
 struct record_header {

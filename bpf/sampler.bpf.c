@@ -196,12 +196,7 @@ static __always_inline __u64 add_user_sections(struct draft *draft, __u64 at,
 					       struct task_struct *task,
 					       const struct policy *policy, bool has_room)
 {
-	if (task->flags & PF_KTHREAD) {
-		draft->header.flags |= RECORD_KERNEL_THREAD;
-		return at;
-	}
-	/* During execve the registers are the old program's and the memory is the new one's. */
-	if (!task->mm || BPF_CORE_READ_BITFIELD(task, in_execve))
+	if (!task->mm || draft->header.flags & (RECORD_KERNEL_THREAD | RECORD_IN_EXEC))
 		return at;
 	PIN(at);
 	if (at > REGISTERS_AT_MOST)
@@ -256,6 +251,15 @@ static __always_inline struct policy *find_policy(__u32 pid, const struct incarn
 	return policy;
 }
 
+static __always_inline __u32 flags_of(struct task_struct *task, const struct policy *policy)
+{
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro has no default
+	if (BPF_CORE_READ_BITFIELD(task, in_execve))
+		return RECORD_IN_EXEC;
+	return (task->flags & PF_KTHREAD ? RECORD_KERNEL_THREAD : 0) |
+	       (policy ? 0 : RECORD_NO_POLICY);
+}
+
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *tick)
 {
@@ -271,9 +275,8 @@ int on_tick(struct bpf_perf_event_data *tick)
 	struct draft *draft = own_draft();
 	if (!draft || (policy && policy->flags & POLICY_EXCLUDE))
 		return 0;
-	draft->header = (struct record_header){ now_ns,		  weight_ns,
-						incarnation,	  pid,
-						visible_id(task), policy ? 0 : RECORD_NO_POLICY };
+	draft->header = (struct record_header){ now_ns, weight_ns,	  incarnation,
+						pid,	visible_id(task), flags_of(task, policy) };
 
 	/* The last eighth of the ring is kept for samples without stacks, which still count. */
 	__u64 used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
@@ -281,7 +284,7 @@ int on_tick(struct bpf_perf_event_data *tick)
 	size = add_user_sections(draft, size, task, policy, used < ring_bytes - ring_bytes / 8);
 
 	/* A wake-up costs more than a sample. A new process gets one, as it may not last. */
-	bool wake = !policy || used > ring_bytes / 4;
+	bool wake = draft->header.flags & RECORD_NO_POLICY || used > ring_bytes / 4;
 	PIN(size);
 	if (size > RECORD_MAX_BYTES(stack_pages) ||
 	    bpf_ringbuf_output(&ring, draft, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))

@@ -26,6 +26,7 @@ struct cpu_buffer {
 struct task_events {
 	LIST(struct cpu_buffer) buffers;
 	LIST(struct pollfd) watches; /* one for each thread and CPU */
+	size_t watches_to_check;     /* at this many, those that have ended are closed */
 	bool has_warned;
 	int epoll_fd;
 	struct buf record;
@@ -133,14 +134,16 @@ static void close_ended_watches(struct task_events *events)
 {
 	size_t kept = 0;
 
-	if (poll(events->watches.items, events->watches.count, 0) <= 0)
+	if (events->watches.count < events->watches_to_check)
 		return;
+	poll(events->watches.items, events->watches.count, 0);
 	LIST_EACH(watch, &events->watches)
 		if (watch->revents & POLLHUP)
 			close(watch->fd);
 		else
 			events->watches.items[kept++] = *watch;
 	events->watches.count = kept;
+	events->watches_to_check = MIN(2 * kept, AGENT_MAX_WATCHES - events->buffers.count);
 }
 
 static int watch_thread(struct task_events *events, pid_t tid)

@@ -34,7 +34,7 @@ class Rig(contextlib.ExitStack):
         return Agent(self.start, self.folder() / "log", *arguments, program=AGENT)
 
     def frames(self):
-        process = self.start([build("frames.c")], stdout=subprocess.PIPE, text=True)
+        process = self.start([build("frames.c")])
         wait_until(lambda: cpu_seconds(process.pid) > 0.05, "the program to start")
         return process
 
@@ -46,8 +46,8 @@ class Rig(contextlib.ExitStack):
                             stdout=subprocess.DEVNULL, cwd=self.work)
         wait_until(lambda: not subprocess.run(["redis-cli", "-p", port, "ping"],
                                               capture_output=True).returncode, "redis")
-        self.start(["redis-benchmark", "-p", port, "-l", "-q", "-P", "64", "-c", "4", "-n", "5000", "-r",
-                    "10000", "-t", "set,get,incr,sadd,hset,zadd,zpopmin,mset"],
+        self.start(["redis-benchmark", "-p", port, "-l", "-q", "-P", "64", "-c", "4", "-n", "5000",
+                    "-r", "10000", "-t", "set,get,incr,sadd,hset,zadd,zpopmin,mset"],
                    stdout=subprocess.DEVNULL)
         return server
 

@@ -1,15 +1,18 @@
 """What a sample costs, beside perf with DWARF stacks and bpftrace, on the same processes."""
+import os
 import signal
 import statistics
 import subprocess
 import time
+from collections import Counter
 
 from agent_rig import LOADS, Rig, bpftrace, cpu_seconds, duration, table, verdict, wait_for_usage
 from fake_collector import FakeCollector
-from harness import wait_until
+from sampling import build
 
 DEFAULT_HZ = 19
-ROUNDS = 9
+PHASE_SLACK_US = 10
+PREEMPTED_US = 250
 
 
 def with_agent(rig, pid, hz, seconds):
@@ -49,31 +52,23 @@ def with_bpftrace(rig, pid, hz, seconds):
     return 1e6 * wait_for_usage(process) / samples
 
 
-def stolen(program, seconds):
-    """The part of the program's time that interrupts took."""
-    for pause in (0, seconds):
-        time.sleep(pause)
-        program.send_signal(signal.SIGUSR1)
-        watched, _, taken = map(float, program.stdout.readline().split())
-    return taken / watched
+def empty_tick(hz):
+    """Microseconds that an empty probe's tick takes from a running program, by its own clock.
 
-
-def interrupt_costs(hz):
-    """Microseconds that a tick takes from a running program: with an empty probe, with the agent."""
-    empty, full = [], []
-    with Rig() as rig:
-        program = rig.frames()
-        for _ in range(ROUNDS):
-            quiet = stolen(program, duration(2))
-            peer = bpftrace(rig, program.pid, hz, "")
-            empty.append(stolen(program, duration(2)) - quiet)
-            peer.kill()
-            peer.wait()
-            agent = rig.agent("--pid", program.pid, "--output", rig.folder(), "--hz", hz)
-            wait_until(lambda: agent.metrics()["samples_total"], "a sample")
-            full.append(stolen(program, duration(2)) - quiet)
-            agent.stop()
-    return [1e6 * statistics.median(rounds) / hz for rounds in (empty, full)]
+    That probe has a fixed period, so its gaps are those at one phase, among all other interrupts.
+    """
+    with Rig() as rig, (rig.work / "gaps").open("w+") as stream:
+        program = rig.start([build("frames.c"), "gaps"], stdout=stream)
+        os.sched_setaffinity(program.pid, [max(os.sched_getaffinity(0))])
+        bpftrace(rig, program.pid, hz, "")
+        time.sleep(duration(20))
+        program.kill()
+        stream.seek(0)
+        gaps = [(int(start) % (10**9 // hz) // 1000, int(length) / 1000)
+                for start, length in map(str.split, stream.readlines()[:-1])]
+    (phase_us, _), = Counter(at for at, _ in gaps).most_common(1)
+    return statistics.mean(length for at, length in gaps
+                           if abs(at - phase_us) <= PHASE_SLACK_US and length < PREEMPTED_US)
 
 
 def main():
@@ -92,18 +87,14 @@ def main():
           ["load", "Hz", "agent, steady", "agent, start to exit", "perf record + script",
            "bpftrace (frame pointers)", "agent / perf", "target"], rows)
 
-    ticks = {hz: interrupt_costs(hz) for hz in (DEFAULT_HZ, 99)}
-    table("Microseconds that one tick takes from the 30-frame program, by its own clock",
-          ["Hz", "empty bpftrace probe", "agent"],
-          [[hz, f"{empty:.1f}", f"{full:.1f}"] for hz, (empty, full) in ticks.items()])
-
+    ticks = {hz: empty_tick(hz) for hz in (DEFAULT_HZ, 99)}
     rows = []
     for name, hz in sorted(key for key in ours if key[1] in ticks):
         _, steady, bpf = ours[name, hz]
-        whole = (ticks[hz][0] + bpf + steady) * hz / 1e6
+        whole = (ticks[hz] + bpf + steady) * hz / 1e6
         target = (f"0.15% of a core: {verdict(whole <= 0.0015)}" if hz == DEFAULT_HZ else
                   f"15 above the empty tick: {verdict(bpf + steady <= 15)}")
-        rows.append([name, hz, f"{ticks[hz][0]:.1f}", f"{bpf:.1f}", f"{steady:.1f}",
+        rows.append([name, hz, f"{ticks[hz]:.1f}", f"{bpf:.1f}", f"{steady:.1f}",
                      f"{whole:.3%}", target])
     table("The whole cost, in microseconds a sample",
           ["load", "Hz", "empty tick", "BPF", "agent", "of a busy core", "target"], rows)

@@ -34,7 +34,8 @@ def main():
         profile = Profile(*collector.windows)
 
     table(f"200 execs and a new binary every second, default settings, {os.cpu_count()} CPUs",
-          ["minute", "MB", "of a core", "execs", "uploaded", "processes", "binaries", "files"], rows)
+          ["minute", "MB", "of a core", "execs", "uploaded", "processes", "binaries", "files"],
+          rows)
     growth = sizes[-1] - sizes[READINGS // 2 - 1]
     print(f"peak {peak:.1f} MB; at most {PEAK_TARGET_MB}: {verdict(peak <= PEAK_TARGET_MB)}")
     print(f"growth in the second half {growth:+.2f} MB; at most {LEVEL_TARGET_MB}: "

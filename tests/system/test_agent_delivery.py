@@ -3,6 +3,7 @@ import shutil
 import ssl
 import subprocess
 import time
+from pathlib import Path
 
 from collector import Collector
 from fake_collector import HANG_UP, STALL, FakeCollector
@@ -30,7 +31,7 @@ class DeliveryCase(SamplingCase):
 
     def assert_whole(self, windows):
         """None is missing, and none came twice."""
-        spans = sorted((window["start_ns"], window["end_ns"]) for window in Profile(*windows).windows)
+        spans = sorted((each["start_ns"], each["end_ns"]) for each in Profile(*windows).windows)
         self.assertEqual([end for _, end in spans[:-1]], [start for start, _ in spans[1:]])
 
 
@@ -90,7 +91,7 @@ class Spool(DeliveryCase):
     def empty(self):
         collector = self.collector()
         idle = self.start("sleep", 600)
-        wait_until(lambda: "S" in subprocess.getoutput(f"cut -d' ' -f3 /proc/{idle.pid}/stat"), "sleep")
+        wait_until(lambda: ") S " in Path(f"/proc/{idle.pid}/stat").read_text(), "it to sleep")
         log = self.agent("--pid", idle.pid, "--collector", collector.url, "--spool",
                          self.spool).stop()
         return collector.windows, log
@@ -153,7 +154,8 @@ class Binaries(DeliveryCase):
 
     def test_a_linked_debug_file_follows_its_binary(self):
         collector, program, debug = self.collector(), self.work / "lean", self.work / "lean.debug"
-        subprocess.run(["objcopy", "--only-keep-debug", build("subject.c", "-g"), debug], check=True)
+        subprocess.run(["objcopy", "--only-keep-debug", build("subject.c", "-g"), debug],
+                       check=True)
         subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}",
                         build("subject.c", "-g"), program], check=True)
         self.sending(collector, program=program).wait_for("windows_sent_total", 1)

@@ -91,6 +91,13 @@ class Scope(CgroupCase):
         self.assertEqual(profile.share(service="vault-1"), 0)
         self.assertNotIn(build_id(secret), profile.build_ids)
 
+    def test_exclusion_does_not_outlive_an_exec(self):
+        script = 'for i in $(seq 60); do "$0" exec 0 "$1" plain 0.01; done'
+        shutil.copy(build("subject.c"), self.work / "launcher")
+        profile = self.sample(self.hold("sh", "-c", script, self.work / "launcher",
+                                        build("subject.c")), "--exclude=launcher", "--hz=5000")
+        self.assertGreater(profile.share(service="subject") * profile.seconds, 0.5)
+
 
 @needs_root
 class Identity(CgroupCase):

@@ -99,7 +99,7 @@ static void test_damaged_files_end_every_walk(void **state)
 	read_libc(&libc);
 	assert_true(map_bytes(images, &libc, &intact));
 
-	const struct elf_layout *layout = &intact.sorted.items[0].image->layout;
+	const struct elf_layout *layout = &mappings_find(&intact, BASE)->image->layout;
 	for (struct rng rng = { 2 }; walked < 30;) {
 		AUTO_CLEAR(mappings) struct mappings mappings = {};
 		AUTO_CLEAR(buf) struct buf bytes = {};

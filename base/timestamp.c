@@ -93,10 +93,10 @@ static bool is_year_last(const char *text, long *first, long *second)
 	char *mark, *end;
 
 	*first = strtol(text, &mark, 10);
-	if (mark == text || mark - text > 2 || !*mark || !strchr("/.-", *mark))
+	if (!isdigit((unsigned char)*text) || mark - text > 2 || !*mark || !strchr("/.-", *mark))
 		return false;
 	*second = strtol(mark + 1, &end, 10);
-	return end != mark + 1 && *end == *mark;
+	return isdigit((unsigned char)mark[1]) && *end == *mark && isdigit((unsigned char)end[1]);
 }
 
 enum date_order timestamp_date_order(const char *text)
@@ -127,7 +127,7 @@ static const char *parse_date(const char *text, enum date_order order, struct tm
 		parts->tm_year = (int)MIN(end - year == 2 ? number + 100 : number - 1900, 9999);
 		parts->tm_mday = (int)MIN(order == DATE_ORDER_DAY_FIRST ? first : second, 99);
 		parts->tm_mon = (int)MIN(order == DATE_ORDER_DAY_FIRST ? second : first, 99) - 1;
-		return number >= 0 ? end : NULL;
+		return end;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		const char *rest = strptime(text, formats[i], parts);

@@ -48,7 +48,7 @@ static int read_proc(pid_t tid, const char *name, size_t max_bytes, struct buf *
 	return file_read(path, max_bytes, out, NULL);
 }
 
-/* An environment is empty also before execve has laid it out, and after exit. */
+/* An environment is empty also early in execve, and after exit. */
 static bool is_running_a_program(pid_t tid)
 {
 	AUTO_CLEAR(buf) struct buf vector = {};
@@ -62,15 +62,13 @@ struct surroundings *surroundings_read(pid_t tid)
 	AUTO_CLEAR(buf) struct buf variables = {}, cgroups = {};
 
 	int err = read_proc(tid, "environ", AGENT_MAX_ENVIRONMENT_BYTES, &variables);
-	if (!err && !variables.size) {
-		if (!is_running_a_program(tid))
-			return NULL;
-		read_proc(tid, "environ", AGENT_MAX_ENVIRONMENT_BYTES, &variables);
-	}
+	if (!err && !variables.size && !is_running_a_program(tid))
+		return NULL;
 
 	struct surroundings *surroundings = NULL;
 	if (err != -ESRCH && !read_proc(tid, "cgroup", CGROUP_FILE_MAX_BYTES, &cgroups)) {
 		surroundings = surroundings_hold(xcalloc(1, sizeof(*surroundings)));
+		surroundings->is_provisional = !err && !variables.size;
 		surroundings->cgroup = pick_cgroup(buf_text(&cgroups));
 		claim_from_environment((char *)variables.data, variables.size, &surroundings->otel,
 				       &surroundings->datadog);

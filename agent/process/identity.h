@@ -17,6 +17,7 @@ struct surroundings {
 	size_t references;
 	struct claim otel, datadog;
 	char *cgroup;
+	bool is_provisional; /* there were no variables, which execve may yet be laying out */
 };
 
 /* NULL if the thread is gone, or so new that it has no environment yet. */

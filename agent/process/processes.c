@@ -94,7 +94,7 @@ static void read_surroundings(const struct processes *processes, struct process 
 		return;
 	surroundings_release(process->surroundings);
 	process->surroundings = surroundings;
-	process->needs_surroundings = false;
+	process->needs_surroundings = surroundings->is_provisional;
 }
 
 /* A file that a running process maps cannot have changed, which saves looking at libc again. */

@@ -9,6 +9,8 @@
 #include <zstd.h>
 
 #define CHUNK_BYTES 131072
+/* On a profile, the default level takes three times as long to save another sixth. */
+#define GZIP_LEVEL 2
 /* zlib's way to ask for a gzip header. */
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
@@ -26,8 +28,8 @@ void compress_gzip(const void *data, size_t size, struct buf *out)
 {
 	z_stream stream = { .next_in = data, .avail_in = (uInt)size };
 
-	if (size > INT_MAX || deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-					   GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+	if (size > INT_MAX || deflateInit2(&stream, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
+					   Z_DEFAULT_STRATEGY) != Z_OK)
 		abort();
 	stream.avail_out = (uInt)deflateBound(&stream, size);
 	stream.next_out = buf_reserve(out, stream.avail_out);
@@ -51,24 +53,52 @@ bool compress_recognise(const void *data, size_t size)
 	return is_gzip(data, size) || is_zstd(data, size);
 }
 
-static pthread_key_t context_key;
+static pthread_key_t context_key, counts_key;
 
 static void free_context(void *context)
 {
 	ZSTD_freeDCtx(context);
 }
 
-static void create_context_key(void)
+static void free_counts_context(void *context)
+{
+	ZSTD_freeCCtx(context);
+}
+
+static void create_keys(void)
 {
 	pthread_key_create(&context_key, free_context);
+	pthread_key_create(&counts_key, free_counts_context);
+}
+
+static pthread_once_t keys_once = PTHREAD_ONCE_INIT;
+
+void compress_counts(const void *data, size_t size, struct buf *out)
+{
+	size_t bound = ZSTD_compressBound(size);
+
+	pthread_once(&keys_once, create_keys);
+	ZSTD_CCtx *context = pthread_getspecific(counts_key);
+	if (!context) {
+		context = ZSTD_createCCtx();
+		if (!context || pthread_setspecific(counts_key, context))
+			abort();
+		/* Chance matches cost time, and more space than the entropy coder would take. */
+		ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+		ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+		ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, 6);
+	}
+
+	size_t written = ZSTD_compress2(context, buf_reserve(out, bound), bound, data, size);
+	if (ZSTD_isError(written))
+		abort();
+	out->size += written;
 }
 
 /* Making a context costs more than expanding a small block, so each thread keeps one. */
 static ZSTD_DCtx *thread_context(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, create_context_key);
+	pthread_once(&keys_once, create_keys);
 	ZSTD_DCtx *context = pthread_getspecific(context_key);
 	if (!context) {
 		context = ZSTD_createDCtx();

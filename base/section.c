@@ -12,7 +12,7 @@ void section_write(struct buf *out, const struct buf *content)
 	AUTO_CLEAR(buf) struct buf packed = {};
 
 	if (content->size >= MIN_COMPRESSED_BYTES)
-		compress_zstd(content->data, content->size, 1, &packed);
+		compress_counts(content->data, content->size, &packed);
 	bool is_packed = packed.size && packed.size < content->size;
 	const struct buf *chosen = is_packed ? &packed : content;
 

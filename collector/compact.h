@@ -7,8 +7,9 @@
 #define COMPACT_INTERVAL_S 20
 
 /*
- * Compacts everything that was ingested before the call. Reads give the same sums without it, only
- * more slowly. Call it at the end of an import and every few thousand profiles within one, or on a
- * timer from a thread with its own handle. `stop` may be NULL; once true, it ends the work early.
+ * Compacts what was ingested before the call, except a few windows of the last minutes. Reads give
+ * the same sums without it, only more slowly. Call it at the end of an import and every few
+ * thousand profiles within one, or on a timer from a thread with its own handle. `stop` may be
+ * NULL; once true, it ends the work early.
  */
 int compact_store(struct store *store, int64_t now, const _Atomic bool *stop, struct error *error);

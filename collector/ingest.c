@@ -20,6 +20,7 @@
 #define FULL_FUNCTIONS 50000
 /* 48 MB. Forgetting them costs only the time to write them again. */
 #define MAX_KNOWN (1u << 21)
+#define PREFETCH_AHEAD 16
 
 struct ingest {
 	struct store *store;
@@ -142,11 +143,16 @@ static int describe_window(struct ingest *ingest, const struct profile *profile,
 }
 
 /* Functions and builds are queued once a day, which tells retention that they are still in use. */
-static bool is_news(struct ingest *ingest, uint64_t hash, const struct window *window)
+static uint64_t daily_hash(const char *text, const struct window *window)
+{
+	return hash_text(text, (uint64_t)(window->start / DAY_S));
+}
+
+static bool is_news(struct ingest *ingest, uint64_t key)
 {
 	uint32_t next = (uint32_t)ingest->known.count;
 
-	return idmap_add(&ingest->known, hash + (uint64_t)(window->start / DAY_S), next) == next;
+	return idmap_add(&ingest->known, key, next) == next;
 }
 
 static int check_functions(const struct window *window, struct error *error)
@@ -164,19 +170,30 @@ static int check_functions(const struct window *window, struct error *error)
 }
 
 /* They are news in each release too, since that is when a function's file and line change. */
-static void queue_functions(struct ingest *ingest, const struct naming *naming,
-			    const struct window *window)
+static void find_new_functions(struct ingest *ingest, const struct window *window,
+			       struct slice *slice)
 {
+	uint64_t salt = hash_text(slice->release, daily_hash(slice->service, window));
 	AUTO_CLEAR(flat_tree) struct flat_tree tree = {};
+
+	flat_tree_decode_functions(&tree, slice->tree.data, slice->tree.size);
+	for (size_t i = 0; i < tree.function_count; i++) {
+		if (i + PREFETCH_AHEAD < tree.function_count)
+			idmap_prefetch(&ingest->known, tree.functions[i + PREFETCH_AHEAD] ^ salt);
+		if (is_news(ingest, tree.functions[i] ^ salt))
+			*LIST_ADD(&slice->new_functions) = tree.functions[i];
+	}
+}
+
+static void queue_functions(struct ingest *ingest, const struct naming *naming,
+			    struct window *window)
+{
 	AUTO_CLEAR(idmap) struct idmap news = {};
 
 	LIST_EACH(slice, &window->slices) {
-		uint64_t release = hash_text(slice->release, 0);
-
-		flat_tree_decode_functions(&tree, slice->tree.data, slice->tree.size);
-		for (size_t i = 0; i < tree.function_count; i++)
-			if (is_news(ingest, tree.functions[i] ^ release, window))
-				idmap_add(&news, tree.functions[i], (uint32_t)news.count);
+		find_new_functions(ingest, window, slice);
+		LIST_EACH(function, &slice->new_functions)
+			idmap_add(&news, *function, (uint32_t)news.count);
 	}
 
 	AUTO_FREE bool *is_queued = xcalloc(news.count, sizeof(bool));
@@ -196,7 +213,7 @@ static void list_builds(struct ingest *ingest, const struct profile *profile, st
 	LIST_EACH(module, &profile->modules) {
 		const char *build_id = profile_text(profile, module->build_id);
 
-		if (build_id_is_valid(build_id) && is_news(ingest, hash_text(build_id, 0), window))
+		if (build_id_is_valid(build_id) && is_news(ingest, daily_hash(build_id, window)))
 			*LIST_ADD(&window->build_ids) = strtab_keep(&ingest->identities.texts,
 								    build_id);
 	}

@@ -140,6 +140,19 @@ static int add_totals(struct plot *plot, struct store *store, const struct selec
 	return err;
 }
 
+static int find_services(struct store *store, const struct selection *selection,
+			 const struct function_list *functions, struct service_list *out,
+			 struct error *error)
+{
+	AUTO_FREE uint64_t *ids = xcalloc(functions->count, sizeof(*ids));
+
+	if (selection->service)
+		return selection_services(store, selection, out, error);
+	for (size_t i = 0; i < functions->count; i++)
+		ids[i] = functions->items[i].id;
+	return store_find_services(store, ids, functions->count, out, error);
+}
+
 static int fill_plot(struct plot *plot, struct store *store, const struct selection *selection,
 		     const struct function_list *functions, struct error *error)
 {
@@ -150,7 +163,7 @@ static int fill_plot(struct plot *plot, struct store *store, const struct select
 
 	int err = add_totals(plot, store, selection, query.resolution, error);
 	if (!err)
-		err = selection_services(store, selection, &services, error);
+		err = find_services(store, selection, functions, &services, error);
 	for (size_t i = 0; !err && i < services.count; i++) {
 		query.service = services.items[i].name;
 		err = add_service(plot, store, query, functions, error);

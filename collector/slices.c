@@ -88,6 +88,8 @@ void slices_fill(struct window *window, struct naming *naming, const uint32_t *s
 
 	for (size_t i = 0; i < window->slices.count; i++)
 		grown[i].tree = calltree_new();
+	if (window->slices.count == 1)
+		calltree_reserve(grown->tree, 2 * naming->steps.count, profile->samples.count);
 	LIST_EACH(sample, &profile->samples) {
 		uint32_t at = slice_of_group[sample->group];
 
@@ -103,8 +105,10 @@ void slices_fill(struct window *window, struct naming *naming, const uint32_t *s
 
 void window_clear(struct window *window)
 {
-	LIST_EACH(slice, &window->slices)
+	LIST_EACH(slice, &window->slices) {
 		buf_clear(&slice->tree);
+		free(slice->new_functions.items);
+	}
 	free(window->slices.items);
 	free(window->build_ids.items);
 	*window = (struct window){};

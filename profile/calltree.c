@@ -17,6 +17,12 @@ void calltree_free(struct calltree *tree)
 	free(tree);
 }
 
+void calltree_reserve(struct calltree *tree, size_t nodes, size_t stacks)
+{
+	LIST_RESERVE(&tree->nodes, nodes);
+	idmap_reserve(&tree->children, tree->children.count + stacks);
+}
+
 uint32_t calltree_other_child(struct calltree *tree, uint32_t parent, uint64_t function)
 {
 	uint32_t next = (uint32_t)tree->nodes.count;

@@ -23,6 +23,8 @@ struct calltree *calltree_new(void);
 void calltree_free(struct calltree *tree);
 DEFINE_AUTO(calltree, struct calltree, calltree_free)
 
+/* A hint of how many nodes and distinct stacks are coming. */
+void calltree_reserve(struct calltree *tree, size_t nodes, size_t stacks);
 /* The slow part of calltree_child. */
 uint32_t calltree_other_child(struct calltree *tree, uint32_t parent, uint64_t function);
 

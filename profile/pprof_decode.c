@@ -200,6 +200,7 @@ static void unpack(struct decoder *decoder)
 		else if (count_record(decoder))
 			++*(field.tag == TAG_SAMPLE ? &decoder->sample_count :
 						      &decoder->location_count);
+		decoder->sample_bytes += field.tag == TAG_SAMPLE ? field.size : 0;
 	}
 	if (rest.size && !in.failed && !decoder->too_large)
 		decoder->in = pprof__profile__unpack(&allocator, rest.size, rest.data);

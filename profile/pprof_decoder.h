@@ -36,7 +36,7 @@ struct decoder {
 	struct arena arena;
 	bool too_large, is_damaged, bad_reference, is_ours;
 	struct cursor message;
-	size_t location_count, sample_count, record_count;
+	size_t location_count, sample_count, sample_bytes, record_count;
 
 	uint32_t *strings; /* the input's string index -> the profile's */
 	uint32_t *modules; /* by mapping; 0 until a location needs it */

@@ -285,6 +285,9 @@ int pprof_decode_samples(struct decoder *decoder)
 	struct cursor message = decoder->message;
 	int err = 0;
 
+	/* A frame takes a byte or two. */
+	LIST_RESERVE(&decoder->profile->stack_frames,
+		     MIN(decoder->sample_bytes / 2, LIMIT_PROFILE_FRAMES));
 	decoder->stack = xreallocarray(NULL, LIMIT_STACK_FRAMES, sizeof(*decoder->stack));
 	for (struct protobuf_field field; !err && protobuf_next(&message, &field);) {
 		if (field.tag != TAG_SAMPLE)

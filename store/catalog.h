@@ -20,6 +20,9 @@ struct service_list {
 
 /* Sorted by name. */
 int store_list_services(struct store *store, struct service_list *out, struct error *error);
+/* Appends, with only their names, the services in which any of the functions has been sampled. */
+int store_find_services(struct store *store, const uint64_t *functions, size_t count,
+			struct service_list *out, struct error *error);
 void service_list_clear(struct service_list *list);
 
 /* A release is known from its samples, from `release add`, or both. */

@@ -12,6 +12,7 @@ struct slice {
 	uint64_t cpu_ns;    /* of the whole tree */
 	uint64_t samples, truncated_ns, unnamed_ns; /* as in struct cell */
 	struct buf tree;			    /* from calltree_encode */
+	LIST(uint64_t) new_functions; /* for store_find_services; once for a service is enough */
 };
 
 struct window {
@@ -36,6 +37,10 @@ int store_append(struct store *store, struct window *windows, size_t count,
 struct compaction {
 	int64_t now;		   /* a period that ended well before this gets its final form */
 	int64_t step_stacks_since; /* older stacks are kept only by the grain */
+	/* A release's slices may wait while they are fewer than this and none starts before then.
+	 */
+	size_t batch_slices;
+	int64_t overdue_before;
 	size_t step_tree_nodes, grain_tree_nodes; /* bounds on one stored call tree */
 	const _Atomic bool *stop;		  /* may be NULL; ends the work early */
 };

@@ -65,6 +65,15 @@ CREATE TABLE functions (
 CREATE INDEX functions_by_name ON functions (name);
 CREATE INDEX unnamed_functions ON functions (variant) WHERE flags & 4;
 
+CREATE TABLE service_functions (
+	function INTEGER NOT NULL,
+	service INTEGER NOT NULL REFERENCES services,
+	PRIMARY KEY (function, service)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER forget_function AFTER DELETE ON functions BEGIN
+	DELETE FROM service_functions WHERE function = old.id;
+END;
+
 CREATE TABLE renames (
 	old INTEGER PRIMARY KEY REFERENCES functions,
 	new INTEGER NOT NULL REFERENCES functions

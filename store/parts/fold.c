@@ -9,6 +9,7 @@
 #define MAX_TREE_NODES (1u << 19)
 /* Keeps the transaction that replaces the slices short, since ingest waits for it. */
 #define MAX_SLICES 4096
+#define USUAL_SLICES 48
 
 static const enum part_kind tile_kinds[] = { PART_STEP_TILE, PART_GRAIN_TILE, PART_HOST_TILE };
 
@@ -125,6 +126,11 @@ static struct calltree *tree_for(struct fold *fold, int64_t start)
 static void add_points(struct fold *fold, uint32_t slice)
 {
 	AUTO_FREE struct function_sums *sums = flat_tree_sums(&fold->flat);
+
+	/* Memory that is never touched costs nothing, and copying it as it grows would. */
+	if (!slice)
+		LIST_RESERVE(&fold->points,
+			     MIN(USUAL_SLICES * fold->flat.function_count, MAX_POINTS));
 
 	for (size_t i = 0; i < fold->flat.function_count; i++) {
 		uint64_t function = fold->flat.functions[i];

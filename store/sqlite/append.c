@@ -72,6 +72,19 @@ static void add_window(struct store *store, const struct window *window, int64_t
 	       INT(MIN(window->losses.unnamed, MAX_COUNT)));
 }
 
+/* Also for a resend: its frames may have better names than they had the first time. */
+static void note_uses(struct store *store, const struct window *window)
+{
+	LIST_EACH(build_id, &window->build_ids)
+		db_use_symbols(store, *build_id, window->start);
+	LIST_EACH(slice, &window->slices)
+		LIST_EACH(function, &slice->new_functions)
+			db_run(store,
+			       "INSERT OR IGNORE INTO service_functions"
+			       " SELECT ?, id FROM services WHERE name = ?",
+			       INT(*function), TEXT(slice->service));
+}
+
 int store_append(struct store *store, struct window *windows, size_t count,
 		 const struct function_list *functions, struct error *error)
 {
@@ -94,8 +107,7 @@ int store_append(struct store *store, struct window *windows, size_t count,
 				INT(window->start), INT(id_hash), INT(window->is_live));
 		if (!window->is_duplicate)
 			add_window(store, window, revision);
-		LIST_EACH(build_id, &window->build_ids)
-			db_use_symbols(store, *build_id, window->start);
+		note_uses(store, window);
 		latest = MAX(latest, window->start);
 	}
 	LIST_EACH(function, functions)

@@ -45,6 +45,30 @@ int store_list_services(struct store *store, struct service_list *out, struct er
 	return db_end(store, error);
 }
 
+int store_find_services(struct store *store, const uint64_t *functions, size_t count,
+			struct service_list *out, struct error *error)
+{
+	AUTO_CLEAR(idmap) struct idmap found = {};
+	struct id_list stored = {};
+
+	db_begin(store, DB_READ);
+	for (size_t i = 0; i < count; i++)
+		renames_find_stored(db_renames(store), functions[i], &stored);
+	LIST_EACH(function, &stored) {
+		DB_EACH(row, store,
+			"SELECT id, name FROM service_functions JOIN services ON id = service"
+			" WHERE function = ?",
+			INT(*function)) {
+			uint32_t next = (uint32_t)found.count;
+
+			if (idmap_add(&found, (uint64_t)rows_int(&row, 0), next) == next)
+				LIST_ADD(out)->name = strtab_keep(&out->texts, rows_text(&row, 1));
+		}
+	}
+	free(stored.items);
+	return db_end(store, error);
+}
+
 static void add_release(struct release_list *list, const struct rows *row)
 {
 	const char *repo = rows_text(row, 2), *commit = rows_text(row, 3);

@@ -7,8 +7,8 @@
 #include "store/parts/merge.h"
 #include "store/sqlite/tables.h"
 
-/* A period's windows have arrived this many steps after its end, apart from spooled ones. */
-#define SETTLING_STEPS 3
+/* A period's windows have been folded this many steps after its end, apart from spooled ones. */
+#define SETTLING_STEPS 6
 
 struct compactor {
 	struct store *store;
@@ -76,7 +76,11 @@ static int fold_slices(struct compactor *compactor)
 
 	db_begin(store, DB_READ);
 	compactor->last_slice = db_get(store, "SELECT max(id) FROM slices");
-	DB_EACH(row, store, "SELECT DISTINCT release FROM slices")
+	DB_EACH(row, store,
+		"SELECT release FROM slices GROUP BY release"
+		" HAVING count(*) >= ? OR min(start) < ?",
+		INT(compactor->compaction->batch_slices),
+		INT(compactor->compaction->overdue_before))
 		*LIST_ADD(&releases) = rows_int(&row, 0);
 
 	int err = db_end(store, compactor->error);

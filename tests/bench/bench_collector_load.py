@@ -81,8 +81,8 @@ def cpu_by_thread(pid):
     return seconds
 
 
-def ask_during(load, url):
-    """The milliseconds of each question, asked in turn for as long as the load runs."""
+def ask_during(load, server, url):
+    """Asks each question in turn while the load runs. Gives pairs of wall and CPU milliseconds."""
     series = "series?function=service-0::f{}&from=24h"
     questions = {"a function's day": series + "&service=service-0",
                  "the same without naming its service": series,
@@ -90,11 +90,12 @@ def ask_during(load, url):
     times = {name: [] for name in questions}
     while load.poll() is None:
         for name, question in questions.items():
-            began = time.monotonic()
+            cpu, began = cpu_by_thread(server.pid)["queries"], time.monotonic()
             with urllib.request.urlopen(
                     f"{url}/api/v1/{question.format(random.randrange(6000))}") as reply:
                 assert len(reply.read()) > 10000
-            times[name].append(1000 * (time.monotonic() - began))
+            times[name].append((1000 * (time.monotonic() - began),
+                                1000 * (cpu_by_thread(server.pid)["queries"] - cpu)))
             time.sleep(random.uniform(1, 3))
     return times
 
@@ -104,7 +105,7 @@ def measure(server, url, hosts, minutes):
     command = [BUILD / "tests/bench/collector_load", url, hosts, SERVICES, minutes]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as load:
         try:
-            times = ask_during(load, url)
+            times = ask_during(load, server, url)
             sent = json.load(load.stdout)
         finally:
             load.kill()
@@ -116,10 +117,11 @@ def measure(server, url, hosts, minutes):
           f"peak memory {int(peak_kb) / 1e3:.0f} MB")
     print(f"  acknowledged after {sent['median_ms']:.0f} ms (99%: {sent['p99_ms']:.0f}, "
           f"worst: {sent['worst_ms']:.0f}), {sent['resends']} sent again")
-    for name, values in times.items():
+    for name, pairs in times.items():
+        values, cpu_ms = zip(*pairs)
         print(f"  {name}: {statistics.median(values):.0f} ms "
-              f"(90%: {statistics.quantiles(values, n=10)[-1]:.0f}, worst: {max(values):.0f})",
-              flush=True)
+              f"(90%: {statistics.quantiles(values, n=10)[-1]:.0f}, worst: {max(values):.0f}), "
+              f"{statistics.median(cpu_ms):.0f} ms of CPU", flush=True)
     return sent["samples"]
 
 

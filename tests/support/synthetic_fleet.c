@@ -124,6 +124,8 @@ static void add_window(struct program *program, size_t host, int64_t time)
 				   time + fleet->window_s };
 	sample_window_add(window, strtab_keep(&program->texts, service_name),
 			  strtab_keep(&program->texts, release), program->tree);
+	for (size_t i = 0; program->windows.count == 1 && i < program->functions.count; i++)
+		*LIST_ADD(&window->slices.items->new_functions) = program->functions.items[i].id;
 }
 
 static int flush(struct program *program, struct store *store, struct error *error)

@@ -153,7 +153,7 @@ static void stacks_with_gaps_are_counted(void **state)
 	add_stack(profile, shop, "main;" FRAME_UNKNOWN ";leaf", 100);
 	add_stack(profile, shop, "main", 1000);
 	store_profile(STORE(state), profile, "web", BEGIN);
-	assert_int_equal(compact_store(STORE(state), BEGIN, NULL, NULL), 0);
+	assert_int_equal(compact_store(STORE(state), BEGIN + DAY_S, NULL, NULL), 0);
 	assert_int_equal(only_cell(STORE(state)).truncated_ns, 11 * SAMPLE_NS);
 	assert_int_equal(only_cell(STORE(state)).unnamed_ns, 110 * SAMPLE_NS);
 }
@@ -171,7 +171,7 @@ static void late_symbols_rename_earlier_data(void **state)
 	LIST_EACH(sample, &first->samples)
 		true_ns += sample->cpu_ns;
 	assert_near((double)only_cell(store).cpu_ns, (double)true_ns, first->period_ns / 2.0);
-	assert_int_equal(compact_store(store, BEGIN, NULL, NULL), 0);
+	assert_int_equal(compact_store(store, BEGIN + DAY_S, NULL, NULL), 0);
 	assert_near(measure(store, NULL, "service+0x00000100").share, 1, 1e-12);
 
 	assert_int_equal(busy_service_store_symbols(service, store, NULL), 0);

@@ -122,8 +122,11 @@ static void send_some(struct fleet *fleet)
 
 static int compact(struct store *store, int64_t now, int64_t step_stacks_since)
 {
-	return store_compact(
-		store, &(struct compaction){ now, step_stacks_since, 1 << 20, 1 << 20 }, NULL);
+	return store_compact(store,
+			     &(struct compaction){ now, step_stacks_since,
+						   .step_tree_nodes = 1 << 20,
+						   .grain_tree_nodes = 1 << 20 },
+			     NULL);
 }
 
 /*

@@ -2,26 +2,19 @@
 import functools
 import os
 import shutil
-import subprocess
 import unittest
 
-from harness import BUILD
+from conda_program import conda_prefix
 
 
 @functools.cache
 def find_duckdb():
     """Raises SkipTest, with the reason, if there is none and no micromamba to install it."""
-    prefix = BUILD / "tools/duckdb"
-    search = os.pathsep.join([*os.get_exec_path(), str(prefix / "bin")])
-    if not shutil.which("duckdb", path=search):
-        if not shutil.which("micromamba"):
-            raise unittest.SkipTest("neither duckdb nor micromamba, to install it, is on PATH")
-        done = subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-                               "--override-channels", "--channel", "conda-forge", "duckdb-cli"],
-                              capture_output=True, text=True, timeout=900)
-        if done.returncode:
-            raise RuntimeError(f"micromamba cannot install duckdb-cli:\n{done.stderr}")
-    return shutil.which("duckdb", path=search)
+    if program := shutil.which("duckdb"):
+        return program
+    if not shutil.which("micromamba"):
+        raise unittest.SkipTest("neither duckdb nor micromamba, to install it, is on PATH")
+    return conda_prefix("duckdb-cli") / "bin/duckdb"
 
 
 def duckdb_command(sql):

@@ -90,17 +90,27 @@ int schedule_prepare(struct schedule *schedule, struct error *error)
 	return err;
 }
 
-/* Lists what the release changed, unless that is known. Returns whether anything was learnt. */
+static bool is_new_grain(const struct schedule *schedule)
+{
+	const struct calendar *calendar = &schedule->analysis->calendar;
+
+	return timestamp_floor(schedule->progress->service.now, calendar->scope.grain_s) !=
+	       timestamp_floor(calendar->now, calendar->scope.grain_s);
+}
+
+/* Lists what the release changed, unless that is known. is_news says whether anything was learnt.
+ */
 static int describe(struct schedule *schedule, uint32_t release, bool *is_news, struct error *error)
 {
 	struct analysis *analysis = schedule->analysis;
 	struct release_progress *progress = &schedule->progress->releases[release];
 	uint32_t predecessor = analysis->calendar.predecessors[release];
 	uint64_t source = source_of(&analysis->calendar, predecessor, release);
-	bool had_problem = progress->has_source_problem;
 
 	*is_news = progress->predecessor != predecessor || progress->source != source;
-	if (!*is_news && !had_problem)
+	/* A dead remote takes long to fail, so it is tried only once in a grain. */
+	if (!*is_news && !(progress->has_source_problem &&
+			   (analysis->options->retry_sources || is_new_grain(schedule))))
 		return 0;
 
 	struct source_range *range = analysis_range(analysis, predecessor, release);
@@ -132,16 +142,16 @@ static int compare_release(struct schedule *schedule, uint32_t release, struct e
 
 	/* Late data for the earlier release counts too, as far as that is the smaller side. */
 	double after = calendar_usage(calendar, release, plan.from, plan.to).samples;
-	double samples = MIN(after,
-			     calendar_usage(calendar, plan.before, plan.from, plan.to).samples);
-	double grown = after + samples;
+	double both = MIN(after, calendar_usage(calendar, plan.before, plan.from, plan.to).samples);
+	double grown = after + both;
 	bool has_just_ended = plan.design.is_over &&
 			      calendar_is_running_at(calendar, release,
 						     schedule->progress->service.now);
-	if (err || !samples ||
-	    !(is_news || has_just_ended || schedule->starts_over ||
-	      grown >= COMPARISON_GROWTH * progress->compared_samples ||
-	      (schedule->is_revised && plan.to == calendar->now)))
+	bool is_due = is_news || has_just_ended || schedule->starts_over ||
+		      grown >= COMPARISON_GROWTH * progress->compared_samples ||
+		      (schedule->is_revised && plan.to == calendar->now);
+
+	if (err || !both || !is_due)
 		return err;
 	progress->compared_samples = grown;
 	progress->measured_at = 0;
@@ -227,7 +237,7 @@ static int scan_new_time(struct schedule *schedule, struct error *error)
 			to = MIN(MAX(to, from) + DEEP_SCAN_SPAN_S - DEEP_SCAN_OVERLAP_S, now);
 			err = scan_deeply(schedule, to - DEEP_SCAN_SPAN_S, to, error);
 		}
-	} else if (timestamp_floor(from, grain_s) != timestamp_floor(now, grain_s)) {
+	} else if (is_new_grain(schedule)) {
 		err = scan(schedule,
 			   (struct scan_query){ now - QUICK_SCAN_HOLDS * hold_s, now,
 						from - QUICK_SCAN_RETRY_HOLDS * hold_s },

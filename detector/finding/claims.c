@@ -6,7 +6,7 @@
 
 /* Findings that predict this much of an effect account for it. */
 #define ACCOUNTED_PART 0.33
-#define UNDONE_PART 0.6
+#define UNDONE_PART 0.8
 #define UNDONE_DOUBT 1e-3
 
 bool claims_is_own(const struct survey *survey, const struct finding *finding)
@@ -141,6 +141,23 @@ static bool moved_against(const struct survey *survey, const struct finding_part
 	return false;
 }
 
+/* Either this change takes it back, or it is the last of several that did. */
+static bool is_taken_back(const struct survey *survey, const struct finding *finding,
+			  const struct effect *effect)
+{
+	double change = finding->parts.items->change;
+	/* The finding changed the whole that shares are parts of. */
+	double undone = -effect->change * (1 + change) / change;
+	double before = json_get_measure(finding->json, "share_before"),
+	       after = json_get_measure(finding->json, "share_after");
+	double now = design_share(&survey->design, effect_position(effect).function, ROLE_AFTER,
+				  effect->from, effect->to);
+
+	return undone > 1 - UNDONE_PART &&
+	       (undone + effect_deviation(effect) / fabs(change) >= UNDONE_PART ||
+		(after - now) / (after - before) >= UNDONE_PART);
+}
+
 bool claims_is_undone(struct survey *survey, const struct finding *finding)
 {
 	const struct finding_part *part = finding->parts.items;
@@ -161,8 +178,7 @@ bool claims_is_undone(struct survey *survey, const struct finding *finding)
 			return false;
 	}
 	return survey_measure_part(survey, part, &effect) && effect.doubt < UNDONE_DOUBT &&
-	       !effect.objection && !effect.went_back &&
-	       -effect.change / part->change >= UNDONE_PART &&
+	       !effect.objection && !effect.went_back && is_taken_back(survey, finding, &effect) &&
 	       predicted_for(survey, part, &effect, ~(1u << opposite)) / effect.change <
 		       ACCOUNTED_PART;
 }

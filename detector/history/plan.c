@@ -99,7 +99,9 @@ static struct design_cell part_of(const struct plan *plan, const struct history_
 {
 	int64_t ago = plan->design.time - cell->time, margin = CYCLE_MAX_POINTS * grain_s;
 
-	if (cell->time >= plan->to)
+	/* What a release did that was since rolled back is not the past of either side. */
+	if (cell->time >= plan->to || (plan->releases && cell->release > plan->before &&
+				       plan->releases[cell->release].role == ROLE_NONE))
 		return (struct design_cell){ ROLE_NONE };
 	if (cell->time < plan->from)
 		return (struct design_cell){ MIN(llabs(ago - WEEK_S), llabs(ago - DAY_S)) <=

@@ -350,31 +350,25 @@ static void check_effect(struct contrast *contrast, const struct trace *trace,
 			      guards_is_off_time(trace, size, measured->point_deviation);
 }
 
-struct effect contrast_measure(struct contrast *contrast, const struct design *design,
-			       const struct subject *subject)
+static struct effect effect_of(struct contrast *contrast, const struct trace *trace,
+			       const struct subject *subject, int64_t *period_s)
 {
-	AUTO_CLEAR(trace) struct trace trace;
 	struct measurement measured;
-
-	learn_build_variance(contrast);
-	trace_build(&trace, design ? design : contrast->design, contrast->pairing, subject,
-		    &contrast->yardstick);
-
 	struct effect effect = {
 		.subject = *subject,
-		.sides = { trace_side(&trace, ROLE_BEFORE), trace_side(&trace, ROLE_AFTER) },
+		.sides = { trace_side(trace, ROLE_BEFORE), trace_side(trace, ROLE_AFTER) },
 		.change = NAN,
 		.low = NAN,
 		.high = NAN,
 		.doubt = 1,
-		.from = trace.from,
-		.to = trace.to,
+		.from = trace->from,
+		.to = trace->to,
 	};
-	effect.is_measured = measure(contrast, &trace, contrast->build_variance, &measured);
+	effect.is_measured = measure(contrast, trace, contrast->build_variance, &measured);
 	if (!effect.is_measured)
 		return effect;
 
-	double base = measured.level + trace.offset, margin = Z_95 * measured.step.deviation;
+	double base = measured.level + trace->offset, margin = Z_95 * measured.step.deviation;
 	effect.level = measured.level;
 	effect.change = MAX(base * expm1(measured.step.size), -effect.level);
 	effect.low = MAX(base * expm1(measured.step.size - margin), -effect.level);
@@ -382,8 +376,29 @@ struct effect contrast_measure(struct contrast *contrast, const struct design *d
 	effect.doubt = measured.step.doubt;
 	if (effect.doubt < CHECKED_DOUBT &&
 	    fabs(effect.change) >= MIN_RELATIVE_CHANGE * effect.level)
-		check_effect(contrast, &trace, &measured, &effect);
+		check_effect(contrast, trace, &measured, &effect);
+	if (effect.objection == OBJECTION_CYCLE && !trace->design->is_drift)
+		*period_s = guards_find_cycle(trace, measured.step.size, measured.point_deviation);
 	return effect;
+}
+
+struct effect contrast_measure(struct contrast *contrast, const struct design *design,
+			       const struct subject *subject)
+{
+	AUTO_CLEAR(trace) struct trace trace;
+	int64_t period_s = 0;
+
+	learn_build_variance(contrast);
+	trace_build(&trace, design ? design : contrast->design, contrast->pairing, subject,
+		    &contrast->yardstick);
+
+	struct effect effect = effect_of(contrast, &trace, subject, &period_s);
+	if (!period_s)
+		return effect;
+	trace_remove_cycle(&trace, period_s);
+
+	struct effect rest = effect_of(contrast, &trace, subject, &period_s);
+	return rest.is_measured && !rest.objection ? rest : effect;
 }
 
 struct onset_list contrast_onsets(struct contrast *contrast, const struct subject *subject)

@@ -153,16 +153,26 @@ static bool is_cycle_over(const struct trace *trace, double first, double end, d
 	       (low.mean - old_low.mean) / old_jump < 0.5;
 }
 
-/* A job that starts shows in the few points around the change, a slow swing in half a period. */
-static bool is_cycle(const struct trace *trace, double first, double end, double size,
-		     double deviation, int64_t period_s)
+/* A job that starts shows in the few points around the change, a slow swing in a part of the
+ * period. */
+int64_t guards_find_cycle(const struct trace *trace, double size, double deviation)
 {
-	double back = (double)period_s / (double)trace->design->history->grain_s;
+	static const int64_t periods_s[] = { DAY_S, WEEK_S };
+	double first = INFINITY, end = -INFINITY;
 
-	for (int span = CYCLE_POINTS; span <= CYCLE_MAX_POINTS; span *= 2)
-		if (is_cycle_over(trace, first, end, size, deviation, back, MIN(span, back / 2)))
-			return true;
-	return false;
+	LIST_EACH(seen, &trace->observations) {
+		first = seen->role == ROLE_AFTER ? MIN(first, seen->point.time) : first;
+		end = seen->role == ROLE_AFTER ? seen->point.time + 1 : end;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(periods_s); i++) {
+		double back = (double)periods_s[i] / (double)trace->design->history->grain_s;
+
+		for (int span = CYCLE_POINTS; span <= CYCLE_MAX_POINTS; span *= 2)
+			if (is_cycle_over(trace, first, end, size, deviation, back,
+					  MIN(span, back / 2)))
+				return periods_s[i];
+	}
+	return 0;
 }
 
 /* A drift must have passed where the function stood a day and a week earlier. */
@@ -246,6 +256,9 @@ enum objection guards_check_time(const struct trace *trace, struct step_estimate
 			  after = trace_side(trace, ROLE_AFTER);
 	AUTO_FREE struct step_point *points = xcalloc(after.points, sizeof(*points));
 
+	/* A job is not the same size every night, so what is left of a cycle must outlast it. */
+	if (trace->period_s && (after.end - after.start < MAX_WARM_UP_S || trace->to != INT64_MAX))
+		return OBJECTION_CYCLE;
 	if (is_too_early(trace, &after, size))
 		return OBJECTION_TOO_EARLY;
 	if (has_few_samples(&before, &after, size))
@@ -260,8 +273,7 @@ enum objection guards_check_time(const struct trace *trace, struct step_estimate
 		return OBJECTION_BRIEF;
 	if (is_warm_up(trace, first, end, size, deviation))
 		return OBJECTION_WARM_UP;
-	if (is_cycle(trace, first, end, size, deviation, DAY_S) ||
-	    is_cycle(trace, first, end, size, deviation, WEEK_S))
+	if (guards_find_cycle(trace, size, deviation))
 		return OBJECTION_CYCLE;
 	return is_trend(trace, first, step, deviation) ? OBJECTION_TREND : OBJECTION_NONE;
 }

@@ -22,6 +22,8 @@ const char *objection_name(enum objection objection);
 /* step is in the trace's values, and deviation is that of a point with weight 1. */
 enum objection guards_check_time(const struct trace *trace, struct step_estimate step,
 				 double deviation);
+/* The period of a cycle that accounts for half of the step, or 0. */
+int64_t guards_find_cycle(const struct trace *trace, double size, double deviation);
 /* change is the step as a change of share. */
 enum objection guards_check_hosts(const struct host_agreement *agreement, double change);
 /* Whether the step clearly came a few points before or after the design's time. */

@@ -32,6 +32,7 @@ static void observe(struct trace *trace, struct pairing *pairing, const struct s
 			continue;
 		*LIST_ADD(&trace->observations) = (struct observation){
 			.cell = cell,
+			.given_role = part->role,
 			.role = part->role,
 			.count = subject_count(subject, history, c),
 			.exposure = cell->samples * MAX(factors[c], 0.01) *
@@ -133,6 +134,37 @@ void trace_build(struct trace *trace, const struct design *design, struct pairin
 	transform(trace);
 	if (!design->is_drift)
 		cut_other_shifts(trace);
+}
+
+void trace_remove_cycle(struct trace *trace, int64_t period_s)
+{
+	AUTO_FREE struct observation *old = trace->observations.items;
+	size_t count = trace->observations.count, past = 0;
+
+	*trace = (struct trace){ trace->design,
+				 .period_s = period_s,
+				 .offset = trace->offset,
+				 .unit_samples = trace->unit_samples,
+				 .counting_noise = 2 * trace->counting_noise,
+				 .host_doubt = trace->host_doubt,
+				 .from = INT64_MIN,
+				 .to = INT64_MAX };
+	for (size_t i = 0; i < count; i++) {
+		struct observation seen = old[i];
+
+		while (old[past].cell->time < seen.cell->time - period_s)
+			past++;
+		if (!role_is_side(seen.given_role) ||
+		    old[past].cell->time != seen.cell->time - period_s ||
+		    old[past].given_role == ROLE_AFTER)
+			continue;
+		seen.role = seen.given_role;
+		seen.point = (struct step_point){ seen.point.time,
+						  seen.point.value - old[past].point.value,
+						  seen.point.weight, seen.role == ROLE_AFTER };
+		*LIST_ADD(&trace->observations) = seen;
+	}
+	cut_other_shifts(trace);
 }
 
 void trace_clear(struct trace *trace)

@@ -14,7 +14,8 @@
 
 struct observation {
 	const struct history_cell *cell;
-	enum role role; /* ROLE_HISTORY once it is cut off from its side */
+	enum role given_role; /* by the design */
+	enum role role;	      /* ROLE_HISTORY once it is cut off from its side */
 	double count;
 	double exposure; /* samples, corrected */
 	struct step_point point;
@@ -23,6 +24,7 @@ struct observation {
 struct trace {
 	const struct design *design;
 	LIST(struct observation) observations; /* by time */
+	int64_t period_s;		       /* of the cycle that was removed, or 0 */
 	double offset;
 	double unit_samples;   /* of a point with weight 1 */
 	double counting_noise; /* the variance that counting alone gives such a point */
@@ -35,6 +37,9 @@ struct trace {
 /* design may differ from the pairing's in extent. */
 void trace_build(struct trace *trace, const struct design *design, struct pairing *pairing,
 		 const struct subject *subject, const struct yardstick *yardstick);
+/* Sets each point against the same time a period earlier, and drops those that have no such point.
+ */
+void trace_remove_cycle(struct trace *trace, int64_t period_s);
 void trace_clear(struct trace *trace);
 /* False if a side is empty. */
 bool trace_fit(const struct trace *trace, struct step_fit *fit);

@@ -41,6 +41,21 @@ class Findings(FleetCase):
         self.wait(3)
         self.assertEqual(self.state(), ("open", None, None))
 
+    def test_it_takes_both_halves_of_a_fix(self):
+        for release, state in ("v3", "open"), ("v4", "resolved"):
+            self.edit("pay_read_a", 1.5 ** -0.5)
+            self.release(release)
+            self.wait(4)
+            self.assertEqual(self.state()[0], state)
+
+    def test_the_same_mistake_a_day_after_a_rollback_is_no_cycle(self):
+        self.deploy("v1")
+        self.wait(21)
+        self.release("v3")
+        self.wait(3)
+        self.assertEqual([(f["release"], f["state"]) for f in self.of_kind("regression")],
+                         [("v2", "resolved"), ("v3", "open")], self.summary())
+
     def test_a_rename_is_no_fix(self):
         self.code.rename("pay_read_a", "pay_check")
         self.commit()

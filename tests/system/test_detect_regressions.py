@@ -142,6 +142,13 @@ class Regressions(FleetCase):
         self.assertEqual((finding["pattern"], finding["rollout"]), ("slowdown", 0.4))
         self.assertAlmostEqual(finding["delta_normalised"], 0.2, delta=0.03)
 
+    def test_a_deploy_at_the_hour_at_which_a_nightly_job_starts(self):
+        self.factor = lambda host, frames: (
+            2 if "pay_read_a" in frames and 14 <= self.hour % 24 < 18 else 1)
+        self.wait(26)
+        culprit = self.ship(lambda: self.edit("pay_read_a", 1.4), hours=8)
+        self.regression("pay_read_a", "v2", culprit)
+
     def test_a_setting_is_not_blamed_on_the_release_before_it(self):
         self.ship(lambda: self.edit("pay_read_a"), hours=2)
         self.factor = lambda host, frames: 1.5 if "pay_read_a" in frames else 1

@@ -184,8 +184,13 @@ static int read_file(struct parser *parser, const char *path)
 	ini_allow_realloc = true;
 	ini_stop_on_first_error = true;
 	ini_max_line = CONFIG_MAX_BYTES;
+	ini_inline_comment_prefixes = ";#";
 
 	AUTO_FREE char *text = text_decode(bytes.data, bytes.size);
+	/* Text that is copied from a web page has no-break spaces. */
+	for (char *at = text; (at = strstr(at, "\u00a0"));)
+		at[0] = at[1] = ' ';
+
 	int line = ini_parse_string(text, read_key, parser);
 	if (!line)
 		return 0;

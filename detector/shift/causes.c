@@ -14,6 +14,8 @@
 #define DEPTH_PREFERENCE 1e-3
 #define MAX_PREFERRED_DEPTH 50
 #define HOISTED_PART 0.8
+/* Trees that show much more than the effect also show a cycle or the hosts' habits. */
+#define TREES_REACH 1.5
 
 struct contender {
 	const struct candidate *candidate;
@@ -78,10 +80,11 @@ static double score_of(const struct contender *contender)
 {
 	const struct weight *weight = &contender->weight;
 	double level = contender->candidate->effect.level * uncovered_part(weight);
-	double surprise = contender->trees_show_it ? causes_surprise(weight->uncovered[BEFORE],
-								     rise(weight->uncovered)) :
-						     causes_surprise(level, contender->left);
+	double surprise = causes_surprise(level, contender->left);
 
+	if (contender->trees_show_it)
+		surprise = MIN(causes_surprise(weight->uncovered[BEFORE], rise(weight->uncovered)),
+			       TREES_REACH * surprise);
 	/* A given cause may lie inside another, which would leave nothing of it. */
 	return contender->candidate->precedence == PRECEDENCE_GIVEN ?
 		       -both(weight->all) :

@@ -74,8 +74,9 @@ static void flags_come_in_every_usual_form(void **state)
 static void flags_outrank_the_file_and_the_file_the_defaults(void **state)
 {
 	AUTO_CLEAR(parsed) struct parsed parsed = {};
-	const char *config = "\xef\xbb\xbf# note\r\n[part]\r\nname = \"a b\"\r\n  size = 1K\r\n"
-			     "step = 5\r\ntag = file\r\n";
+	const char *config =
+		"\xef\xbb\xbf# note\r\n[part]\r\nname = \"a b\"\r\n  size\u00a0= 1K # why\r\n"
+		"step = 5\r\ntag = file\r\n";
 
 	assert_int_equal(parse(&parsed, "--step 2m --config conf --tag flag", config), 0);
 	assert_string_equal(parsed.values.name, "a b");

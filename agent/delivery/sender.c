@@ -10,9 +10,9 @@
 #define FIRST_RETRY_NS (250 * NS_PER_MS)
 #define LONGEST_RETRY_NS (120 * NS_PER_S)
 #define LONGEST_RETRY_AFTER_S 900
-/* A fleet's windows all close at the same moment, so each host waits up to this part of one. */
-#define SPREAD_DIVISOR 6
-#define LONGEST_SPREAD_NS (10 * NS_PER_S)
+/* A fleet's windows all close at the same moment, so each host waits a random part of one. */
+#define SPREAD_SIXTHS 5
+#define LONGEST_SPREAD_NS (50 * NS_PER_S)
 /* After this many faults a binary no longer holds up the windows behind it. */
 #define BINARY_ATTEMPTS 3
 
@@ -195,7 +195,7 @@ static void add_binary(struct destination *destination, struct binary *binary)
 static void add_window(struct destination *destination, const struct buf *window)
 {
 	struct sender *sender = (struct sender *)destination;
-	int64_t spread_ns = MIN(sender->window_ns / SPREAD_DIVISOR, LONGEST_SPREAD_NS);
+	int64_t spread_ns = MIN(sender->window_ns / 6 * SPREAD_SIXTHS, LONGEST_SPREAD_NS);
 
 	pthread_mutex_lock(&sender->lock);
 	if (!spool_count(sender->spool))

@@ -55,9 +55,10 @@ class Rig(contextlib.ExitStack):
 LOADS = {"redis-server": Rig.redis, "30 frames": Rig.frames}
 
 
-def bpftrace(rig, pid, hz, action):
-    """Returns once the probe is attached."""
+def bpftrace(rig, pid, hz, action, seconds):
+    """Returns once the probe is attached. It ends by a timer, since bpftrace can miss SIGINT."""
     process = rig.start(["bpftrace", "-e", f"profile:hz:{hz} /pid == {pid}/ {{ {action} }} "
+                         f"interval:ms:{int(seconds * 1000)} {{ exit(); }} "
                          'interval:ms:200 /!@said/ { @said = 1; printf("ready\\n"); }'],
                         stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     while process.stdout.readline() not in ("ready\n", ""):
@@ -80,7 +81,7 @@ def wait_for_usage(process):
     """Waits for the process to succeed. Returns its CPU seconds."""
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode in (0, -2), process.args
+    assert process.returncode == 0, process.args
     return usage.ru_utime + usage.ru_stime
 
 

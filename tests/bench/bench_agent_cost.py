@@ -1,6 +1,5 @@
 """What a sample costs, beside perf with DWARF stacks and bpftrace, on the same processes."""
 import os
-import signal
 import statistics
 import subprocess
 import time
@@ -45,9 +44,7 @@ def with_perf(rig, pid, hz, seconds):
 
 
 def with_bpftrace(rig, pid, hz, seconds):
-    process = bpftrace(rig, pid, hz, "@[kstack, ustack] = count(); @samples = count();")
-    time.sleep(seconds)
-    process.send_signal(signal.SIGINT)
+    process = bpftrace(rig, pid, hz, "@[kstack, ustack] = count(); @samples = count();", seconds)
     samples = int(process.stdout.read().split("@samples: ")[1].split()[0])
     return 1e6 * wait_for_usage(process) / samples
 
@@ -60,8 +57,7 @@ def empty_tick(hz):
     with Rig() as rig, (rig.work / "gaps").open("w+") as stream:
         program = rig.start([build("frames.c"), "gaps"], stdout=stream)
         os.sched_setaffinity(program.pid, [max(os.sched_getaffinity(0))])
-        bpftrace(rig, program.pid, hz, "")
-        time.sleep(duration(20))
+        bpftrace(rig, program.pid, hz, "", duration(20)).wait()
         program.kill()
         stream.seek(0)
         gaps = [(int(start) % (10**9 // hz) // 1000, int(length) / 1000)

@@ -1,6 +1,5 @@
 """How right the stacks and the sums are on real programs, beside perf and bpftrace."""
 import re
-import signal
 import subprocess
 import time
 
@@ -65,14 +64,13 @@ def compare_with_peers(name, start):
     """All three sample the one process at once. Shares are of samples that hold the function."""
     with Rig() as rig:
         pid, seconds = start(rig).pid, duration(20)
-        tracer = bpftrace(rig, pid, HZ + 4, "@[ustack] = count();")
+        tracer = bpftrace(rig, pid, HZ + 4, "@[ustack] = count();", seconds)
         peers = [rig.start(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", HZ + 2,
                             "--call-graph", "dwarf", "-p", pid, "-o", "perf.data", "--", "sleep",
                             seconds], cwd=rig.work),
                  rig.start([PLAIN_STACKSHIFT, "record", "--quiet", "--hz", HZ, "--pid", pid,
                             "--duration", seconds, "-o", "ours"], cwd=rig.work)]
         assert not any(peer.wait() for peer in peers)
-        tracer.send_signal(signal.SIGINT)
         traced = [(stack, int(count)) for stack, count in
                   re.findall(r"^@\[(.*?)\]: (\d+)$", tracer.stdout.read(), re.M | re.S)]
         ours = Profile((rig.work / "ours").read_bytes())

@@ -73,6 +73,7 @@ class Windows(DeliveryCase):
                 agent.wait_for("windows_sent_total", 2)
                 self.assertEqual(agent.metrics()["windows_refused_total"], refused)
                 self.assertGreaterEqual(agent.metrics()["spool_windows"], waiting)
+                self.assertIn(f"HTTP {status}: as the test asked", agent.log.read_text())
                 agent.process.kill()
 
     def test_a_stalled_collector_holds_up_neither_sampling_nor_the_end(self):

@@ -1,5 +1,6 @@
 """What a sample costs, beside perf with DWARF stacks and bpftrace, on the same processes."""
 import os
+import re
 import statistics
 import subprocess
 import time
@@ -44,9 +45,12 @@ def with_perf(rig, pid, hz, seconds):
 
 
 def with_bpftrace(rig, pid, hz, seconds):
-    process = bpftrace(rig, pid, hz, "@[kstack, ustack] = count(); @samples = count();", seconds)
-    samples = int(process.stdout.read().split("@samples: ")[1].split()[0])
-    return 1e6 * wait_for_usage(process) / samples
+    process = bpftrace(rig, pid, hz, "@[kstack, ustack] = count();", seconds)
+    samples = sum(map(int, re.findall(r"\]: (\d+)$", process.stdout.read(), re.M)))
+    try:
+        return f"{1e6 * wait_for_usage(process) / samples:.0f}"
+    except (AssertionError, ZeroDivisionError):
+        return f"failed with status {process.returncode}"
 
 
 def empty_tick(hz):
@@ -76,7 +80,7 @@ def main():
                 life, steady, bpf = ours[name, hz] = with_agent(rig, pid, hz, seconds)
                 perf = with_perf(rig, pid, hz, seconds)
                 rows.append([name, hz, f"{steady:.1f}", f"{life:.1f}", f"{perf:.0f}",
-                             f"{with_bpftrace(rig, pid, hz, seconds):.0f}", f"{life / perf:.2f}",
+                             with_bpftrace(rig, pid, hz, seconds), f"{life / perf:.2f}",
                              verdict(life <= perf / 5)])
             ours[name, DEFAULT_HZ] = with_agent(rig, pid, DEFAULT_HZ, duration(80))
     table("The profiler's own CPU, in microseconds a sample; at most a fifth of perf's",

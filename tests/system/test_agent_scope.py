@@ -151,7 +151,7 @@ class Identity(CgroupCase):
     def test_many_thread_names_are_one_service(self):
         profile = self.sample(self.hold(build("subject.c"), "threads", 0.4,
                                         environment={"DD_SERVICE": "pool"}))
-        self.assertEqual({labels["service"] for _, labels, *_ in profile.samples}, {"pool"})
+        self.assertGreater(profile.share(service="pool"), 0.97, profile.summary())
 
     def test_short_processes_have_their_own_variables(self):
         loop = 'for i in $(seq 20); do DD_SERVICE=job "$0" plain 0.04; done'

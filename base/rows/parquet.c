@@ -12,7 +12,7 @@
 
 #define MAGIC "PAR1"
 /* Bounds the writer's memory, and lets readers work in parallel and skip by time. */
-#define DEFAULT_GROUP_BYTES (64u << 20)
+#define DEFAULT_GROUP_BYTES (32u << 20)
 
 enum physical_type { BOOLEAN = 0, INT64 = 2, DOUBLE = 5, BYTE_ARRAY = 6 };
 enum repetition { REQUIRED, OPTIONAL, REPEATED };

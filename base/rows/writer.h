@@ -24,7 +24,7 @@ struct row_layout {
 	const struct column *columns; /* must outlive the writer */
 	size_t column_count;
 	const char *program; /* "NAME version N", which Parquet records */
-	size_t group_bytes;  /* of values in a Parquet row group; 0 for 64 MiB */
+	size_t group_bytes;  /* of values in a Parquet row group; 0 for 32 MiB */
 };
 
 struct row_totals {

@@ -28,4 +28,4 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	return err;
 }
 
-COMMAND("backup", GROUP_DATA_IN, "copy a data folder, also while it is in use", run);
+COMMAND("backup", GROUP_UPKEEP, "copy a data folder, also while it is in use", run);

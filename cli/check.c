@@ -119,4 +119,4 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	return EXIT_OK;
 }
 
-COMMAND("check", GROUP_DATA_IN, "verify a data folder and show what takes its space", run);
+COMMAND("check", GROUP_UPKEEP, "verify a data folder and show what takes its space", run);

@@ -7,7 +7,7 @@
 enum exit_code { EXIT_OK = 0, EXIT_REGRESSED = 1, EXIT_ERROR = 2, EXIT_INCONCLUSIVE = 3 };
 
 /* The headings of `stackshift --help`, in order. */
-enum command_group { GROUP_DATA_IN, GROUP_ASKING, GROUP_DATASET, GROUP_HIDDEN };
+enum command_group { GROUP_DATA_IN, GROUP_ASKING, GROUP_DATASET, GROUP_UPKEEP, GROUP_HIDDEN };
 
 struct command {
 	const char *name;

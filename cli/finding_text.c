@@ -132,6 +132,10 @@ static void print_measures(const json_t *finding)
 	say("  Share       %.*f%% -> %.*f%% of the service, now %.*f%% of the fleet\n",
 	    decimals_for(MAX(before, after)), before, decimals_for(MAX(before, after)), after,
 	    decimals_for(of_fleet), of_fleet);
+	if (is(finding, "measure", "self"))
+		say("  Own code    %.3g%% -> %.3g%%\n",
+		    100 * json_get_measure(finding, "self_share_before"),
+		    100 * json_get_measure(finding, "self_share_after"));
 	say("  Change      %s %s\n", format_change(finding, "delta_normalised", text),
 	    is(finding, "pattern", "slowdown") ?
 		    "of CPU, against the hosts that run the old release" :

@@ -18,6 +18,7 @@ static void print_overview(FILE *out)
 		[GROUP_DATA_IN] = "Getting data in",
 		[GROUP_ASKING] = "Asking",
 		[GROUP_DATASET] = "The data set",
+		[GROUP_UPKEEP] = "Upkeep",
 	};
 
 	fputs("Usage: stackshift COMMAND [OPTION...]\n\n"

@@ -242,6 +242,10 @@ int gate_judge(struct store *store, const struct gate_query *query, json_t **out
 
 	if (err)
 		return err;
+	if (query->tolerance >= 1)
+		return error_set(
+			error, -EINVAL,
+			"a --tolerance of 100%% passes anything; one percent is 1%% or 0.01");
 	if (!strcmp(query->baseline, query->candidate))
 		return error_set(error, -EINVAL, "--baseline and --candidate are the same release");
 

@@ -20,11 +20,11 @@ static void log_finding(const struct finding *finding, bool was_open)
 	if (finding->kind != KIND_REGRESSION ||
 	    (finding->stored && was_open == finding_is_open(finding)))
 		return;
-	log_info("regression %s %s: %s in %s%s%s, %+.3g%% of its CPU", finding->id,
+	log_info("regression %s %s: %s in %s%s%s, from %.3g%% to %.3g%% of its CPU", finding->id,
 		 finding_is_open(finding) ? "is open" : "is resolved",
 		 json_get_text(json, "function"), json_get_text(json, "service"),
-		 release ? " " : "", release ?: "",
-		 100 * json_get_measure(json, "delta_normalised"));
+		 release ? " " : "", release ?: "", 100 * json_get_measure(json, "share_before"),
+		 100 * json_get_measure(json, "share_after"));
 }
 
 static int write_findings(struct analysis *analysis, struct error *error)

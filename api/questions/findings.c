@@ -4,6 +4,7 @@
 #include "api/questions.h"
 #include "detector/detector.h"
 #include "detector/finding/finding.h"
+#include "store/catalog.h"
 
 /* Fewer digits would soon name another finding. */
 #define MIN_ID_DIGITS 4
@@ -79,15 +80,32 @@ static int read_findings(const struct values *values, struct store *store, json_
 				  &(struct listing){ values, findings, error }, error);
 }
 
-static int list_findings(const void *values, struct store *store, struct answer *answer,
+/* A mistyped name must not read as an all-clear. */
+static int check_service(const char *name, struct store *store, struct error *error)
+{
+	AUTO_CLEAR(release_list) struct release_list releases = {};
+	int err = name ? store_list_releases(store, name, &releases, error) : 0;
+
+	if (!err && name && !releases.count)
+		return error_set(
+			error, -ENOENT,
+			"there is no service '%.100s'; `stackshift release list` shows what there is",
+			name);
+	return err;
+}
+
+static int list_findings(const void *context, struct store *store, struct answer *answer,
 			 struct error *error)
 {
+	const struct values *values = context;
+
 	answer->json = json_array();
 
 	int err = read_findings(values, store, answer->json, error);
-	if (!json_array_size(answer->json))
-		answer_note(answer, "no findings");
-	return err;
+	if (err || json_array_size(answer->json))
+		return err;
+	answer_note(answer, "no findings");
+	return check_service(values->service, store, error);
 }
 
 const struct question findings_question = {

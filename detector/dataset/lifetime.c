@@ -16,19 +16,20 @@ static bool is_named(const struct identity *identity, const char *name)
 	return false;
 }
 
-static bool is_among(const struct part_list *parts, const struct identity *identity)
+/* Its change among these parts, or 0. */
+static double change_among(const struct part_list *parts, const struct identity *identity)
 {
 	LIST_EACH(part, parts)
 		for (uint32_t i = 0; i < identity->subject.count; i++)
 			if (identity->functions[identity->subject.functions[i]].id ==
 			    part->function)
-				return true;
-	return false;
+				return part->change;
+	return 0;
 }
 
 static bool is_mentioned(const struct finding *finding, const struct identity *identity)
 {
-	return is_among(&finding->parts, identity) || is_among(&finding->echoes, identity);
+	return change_among(&finding->parts, identity) || change_among(&finding->echoes, identity);
 }
 
 static bool disturbs(const struct finding *finding, const struct identity *identity)
@@ -106,7 +107,7 @@ void lifetime_clear(struct lifetime *lifetime)
 }
 
 enum part_played lifetime_part_played(const struct analysis *analysis, uint32_t release,
-				      const struct identity *identity)
+				      const struct identity *identity, double change)
 {
 	enum part_played played = PLAYED_NONE;
 
@@ -117,15 +118,15 @@ enum part_played lifetime_part_played(const struct analysis *analysis, uint32_t 
 		if (finding->release != release || finding->is_withdrawn ||
 		    finding->kind == KIND_TRANSIENT)
 			continue;
-		if (finding->kind == KIND_COST_SHIFT && is_among(&finding->parts, identity))
+		if (finding->kind == KIND_COST_SHIFT && !played && is_mentioned(finding, identity))
 			played = PLAYED_COST_SHIFT;
-		if (finding->kind == KIND_COST_SHIFT)
+		if (finding->kind != (change > 0 ? KIND_REGRESSION : KIND_IMPROVEMENT))
 			continue;
-		if (is_among(&finding->parts, identity) ||
+		if (change_among(&finding->parts, identity) * change > 0 ||
 		    (json_get_measure(first, "confidence") >= CAUSE_CONFIDENCE &&
 		     is_named(identity, json_get_text(first, "function"))))
 			return PLAYED_CAUSE;
-		played = !played && is_mentioned(finding, identity) ? PLAYED_BYSTANDER : played;
+		played = is_mentioned(finding, identity) ? PLAYED_BYSTANDER : played;
 	}
 	return played;
 }

@@ -24,6 +24,6 @@ void lifetime_clear(struct lifetime *lifetime);
 
 enum part_played { PLAYED_NONE, PLAYED_CAUSE, PLAYED_BYSTANDER, PLAYED_COST_SHIFT };
 
-/* The function's part in the findings of a release. */
+/* The function's part in those findings of a release that go the way of its own change. */
 enum part_played lifetime_part_played(const struct analysis *analysis, uint32_t release,
-				      const struct identity *identity);
+				      const struct identity *identity, double change);

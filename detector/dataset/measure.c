@@ -102,7 +102,8 @@ static double new_callees_share(const struct bench *bench, const json_t *tuple)
 		double most = 0;
 
 		EACH_NAMESAKE(f, bench, json_string_value(name))
-		most = MAX(most, design_share(design, f, ROLE_BEFORE, INT64_MIN, INT64_MAX));
+		most = MAX(most, design_share(design, f, MEASURE_INCLUSIVE, ROLE_BEFORE, INT64_MIN,
+					      INT64_MAX));
 		total += most;
 	}
 	return total;
@@ -146,7 +147,7 @@ static void put_judgement(json_t *json, struct bench *bench, const struct identi
 {
 	const struct survey *survey = &bench->survey;
 	enum part_played played = lifetime_part_played(survey->analysis, survey->plan->after,
-						       identity);
+						       identity, effect->change);
 	bool is_quality = effect->is_measured && effect->subject.count &&
 			  quality_explains(survey->contrast, effect,
 					   &survey->functions[effect->subject.functions[0]]);

@@ -150,8 +150,8 @@ static bool is_taken_back(const struct survey *survey, const struct finding *fin
 	double undone = -effect->change * (1 + change) / change;
 	double before = json_get_measure(finding->json, "share_before"),
 	       after = json_get_measure(finding->json, "share_after");
-	double now = design_share(&survey->design, effect_position(effect).function, ROLE_AFTER,
-				  effect->from, effect->to);
+	double now = design_share(&survey->design, effect_position(effect).function,
+				  MEASURE_INCLUSIVE, ROLE_AFTER, effect->from, effect->to);
 
 	return undone > 1 - UNDONE_PART &&
 	       (undone + effect_deviation(effect) / fabs(change) >= UNDONE_PART ||

@@ -11,6 +11,7 @@
 #define LEFT_PART 0.05
 /* A change this large disturbs caches, heaps and queues, and so many other functions a little. */
 #define MAJOR_CHANGE 0.02
+#define SWEEPING_CHANGE 0.25
 #define MINOR_PART 0.2
 /* Findings of one kind from one comparison, not counting those that a commit is blamed for. */
 #define MAX_UNBLAMED 3
@@ -79,6 +80,50 @@ static bool is_extracted(const struct verdict *rise, struct survey *survey)
 	return false;
 }
 
+/* Another function's change and its interval, in the verdict's direction. */
+struct witness {
+	double change, at_least, at_most;
+};
+
+static struct witness witness_of(struct survey *survey, const struct verdict *verdict,
+				 uint32_t function)
+{
+	struct subject subject = subject_of(function, MEASURE_INCLUSIVE);
+	struct effect effect = contrast_measure(survey->contrast, NULL, &subject);
+
+	return verdict->cause->change > 0 ?
+		       (struct witness){ effect.change, effect.low, effect.high } :
+		       (struct witness){ -effect.change, -effect.high, -effect.low };
+}
+
+/*
+ * A function that appears above callees that ran before, or vanishes from above them, takes their
+ * time with it although nothing falls or rises in return. Their own totals show it.
+ */
+static void settle_wrapper(struct verdict *verdict, struct survey *survey)
+{
+	const struct relatives *relatives = &verdict->cause->relatives;
+	double whole = fabs(verdict->cause->change), moved = 0;
+	bool parents_agree = true;
+
+	LIST_EACH(child, &relatives->children) {
+		struct witness witness = witness_of(survey, verdict, child->function);
+
+		if (witness.at_most < child->part * whole / 2)
+			moved += child->part * whole - MAX(witness.change, 0);
+	}
+	if (moved < LEFT_PART * whole)
+		return;
+	LIST_EACH(parent, &relatives->parents)
+		parents_agree &= !(parent->part > 0.5 &&
+				   witness_of(survey, verdict, parent->function).at_least <= 0);
+	verdict->change = copysign(MIN(fabs(verdict->change), MAX(whole - moved, 0)),
+				   verdict->cause->change);
+	if (!is_left(verdict, verdict, survey->analysis->options->min_delta) ||
+	    (moved > whole / 2 && !parents_agree))
+		verdict->kind = KIND_COST_SHIFT;
+}
+
 void fold_moves(struct verdict_list *verdicts, struct survey *survey)
 {
 	LIST_EACH(rise, verdicts) {
@@ -91,6 +136,10 @@ void fold_moves(struct verdict_list *verdicts, struct survey *survey)
 		    rise->change == rise->cause->change && is_extracted(rise, survey))
 			rise->kind = KIND_COST_SHIFT;
 	}
+	LIST_EACH(verdict, verdicts)
+		if (verdict_stands(verdict) && verdict->kind <= KIND_IMPROVEMENT &&
+		    (effect_is_new(verdict->effect) || effect_is_gone(verdict->effect)))
+			settle_wrapper(verdict, survey);
 }
 
 static bool has_collector(const struct relative_list *relatives, const struct survey *survey)
@@ -139,8 +188,23 @@ static bool are_peers(const struct verdict *a, const struct verdict *b)
 	       a->release == b->release && a->change * b->change > 0;
 }
 
+/* Beside so large a regression the bulk is a poor yardstick, and a slight gain is no achievement.
+ */
+static void fold_slight_gains(struct verdict_list *verdicts)
+{
+	struct verdict *largest = verdicts->items;
+
+	LIST_EACH(verdict, verdicts)
+		if (verdict_stands(verdict) && !verdict->finding &&
+		    verdict->kind == KIND_IMPROVEMENT && verdict_stands(largest) &&
+		    largest->change >= SWEEPING_CHANGE &&
+		    -verdict->change < MINOR_PART * largest->change)
+			fold_into(verdict, largest, "minor");
+}
+
 void fold_companions(struct verdict_list *verdicts, const struct survey *survey)
 {
+	fold_slight_gains(verdicts);
 	LIST_EACH(verdict, verdicts) {
 		struct verdict *largest = NULL;
 		size_t unblamed = 0;

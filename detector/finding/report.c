@@ -39,14 +39,20 @@ static double base_cores(const struct survey *survey, const struct trace_side *a
 	return cores * (1 - changed + changed * contrast_scale(survey->contrast));
 }
 
+static double share_of(const struct report *report, enum measure measure, enum role role)
+{
+	const struct effect *effect = report->verdict->effect;
+
+	return design_share(&report->survey->design, effect_position(effect).function, measure,
+			    role, effect->from, effect->to);
+}
+
 static void put_measures(json_t *json, const struct report *report, struct service_size size)
 {
 	const struct verdict *verdict = report->verdict;
 	const struct effect *effect = verdict->effect;
-	double before = design_share(&report->survey->design, effect_position(effect).function,
-				     ROLE_BEFORE, effect->from, effect->to);
-	double after = design_share(&report->survey->design, effect_position(effect).function,
-				    ROLE_AFTER, effect->from, effect->to);
+	double before = share_of(report, MEASURE_INCLUSIVE, ROLE_BEFORE);
+	double after = share_of(report, MEASURE_INCLUSIVE, ROLE_AFTER);
 	double below = effect->change - effect->low, above = effect->high - effect->change;
 	double cores = base_cores(report->survey, &effect->sides[AFTER], size.cores),
 	       total = verdict->change;
@@ -55,6 +61,8 @@ static void put_measures(json_t *json, const struct report *report, struct servi
 		total += other->folded_into == verdict ? other->change : 0;
 	put(json, "share_before", json_measure(before));
 	put(json, "share_after", json_measure(after));
+	put(json, "self_share_before", json_measure(share_of(report, MEASURE_SELF, ROLE_BEFORE)));
+	put(json, "self_share_after", json_measure(share_of(report, MEASURE_SELF, ROLE_AFTER)));
 	put(json, "gcpu_before", json_measure(before * size.of_fleet));
 	put(json, "gcpu_after", json_measure(after * size.of_fleet));
 	put_change(json, "delta_gcpu", (after - before) * size.of_fleet, below * size.of_fleet,

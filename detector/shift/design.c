@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-double design_share(const struct design *design, uint32_t function, enum role role, int64_t from,
-		    int64_t to)
+double design_share(const struct design *design, uint32_t function, enum measure measure,
+		    enum role role, int64_t from, int64_t to)
 {
-	const float *counts = history_counts(design->history, function, MEASURE_INCLUSIVE);
+	const float *counts = history_counts(design->history, function, measure);
 	double count = 0, samples = 0;
 
 	for (size_t c = 0; c < design->history->cells.count; c++) {

@@ -37,9 +37,9 @@ static inline bool role_is_side(enum role role)
 	return role == ROLE_BEFORE || role == ROLE_AFTER;
 }
 
-/* A function's inclusive share of the cells that have this role and lie in [from, to). */
-double design_share(const struct design *design, uint32_t function, enum role role, int64_t from,
-		    int64_t to);
+/* A function's share of the cells that have this role and lie in [from, to). */
+double design_share(const struct design *design, uint32_t function, enum measure measure,
+		    enum role role, int64_t from, int64_t to);
 
 /* The sides as array indexes. */
 enum { BEFORE, AFTER };

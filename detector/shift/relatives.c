@@ -17,7 +17,7 @@ struct search {
 	const struct stack_diff *diff;
 	double sign;
 	bool trees_show_it;
-	struct tally *callers, *callees, *parents;
+	struct tally *callers, *callees, *parents, *children;
 };
 
 static double change_in(const struct search *search, const double shares[2])
@@ -65,6 +65,9 @@ static void tally_callees(struct search *search, const struct diff_node *node)
 			diff->uncovered[callee->end][AFTER] - diff->uncovered[n][AFTER]
 		};
 
+		if (callee->depth == node->depth + 1)
+			tally_add(&search->children[callee->function], change_in(search, shares), 1,
+				  node->function);
 		if (n < tally->open_until)
 			continue;
 		tally->open_until = callee->end;
@@ -102,7 +105,8 @@ static void trace_path(struct relatives *out, const struct stack_diff *diff,
 	const struct diff_node *nodes = diff->nodes.items;
 
 	for (; node->depth; node = &nodes[node->parent])
-		if (node->function + 1 < diff->function_count)
+		if (node->function + 1 < diff->function_count &&
+		    node->function != nodes[node->parent].function)
 			*LIST_ADD(&out->path) = node->function;
 	for (size_t i = 0, j = out->path.count; i + 1 < j--; i++) {
 		uint32_t swapped = out->path.items[i];
@@ -118,7 +122,8 @@ void relatives_find(struct relatives *out, const struct stack_diff *diff, struct
 	AUTO_FREE struct tally *callers = xcalloc(diff->function_count, sizeof(*callers));
 	AUTO_FREE struct tally *callees = xcalloc(diff->function_count, sizeof(*callees));
 	AUTO_FREE struct tally *parents = xcalloc(diff->function_count, sizeof(*parents));
-	struct search search = { diff, sign, trees_show_it, callers, callees, parents };
+	AUTO_FREE struct tally *children = xcalloc(diff->function_count, sizeof(*children));
+	struct search search = { diff, sign, trees_show_it, callers, callees, parents, children };
 	const struct diff_node *heaviest = NULL;
 	double total = 0, most = 0;
 
@@ -144,6 +149,7 @@ void relatives_find(struct relatives *out, const struct stack_diff *diff, struct
 	collect(diff, callers, position.function, total, MIN_PART, &out->callers);
 	collect(diff, callees, position.function, total, MIN_PART, &out->callees);
 	collect(diff, parents, position.function, total, MIN_PARENT_PART, &out->parents);
+	collect(diff, children, position.function, total, MIN_PARENT_PART, &out->children);
 	trace_path(out, diff, heaviest);
 }
 
@@ -152,6 +158,7 @@ void relatives_clear(struct relatives *relatives)
 	free(relatives->callers.items);
 	free(relatives->callees.items);
 	free(relatives->parents.items);
+	free(relatives->children.items);
 	free(relatives->path.items);
 }
 

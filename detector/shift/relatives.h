@@ -18,8 +18,9 @@ struct relative_list {
 
 struct relatives {
 	struct relative_list callers, callees;
-	struct relative_list parents; /* the direct callers, down to the minor ones */
-	LIST(uint32_t) path; /* that holds most of the change, from the root to the position */
+	struct relative_list parents, children; /* the direct ones, down to the minor ones */
+	LIST(uint32_t) path; /* that holds most of the change, from the root; a function that calls
+				itself is in it once */
 };
 
 /*

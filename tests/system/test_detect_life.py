@@ -80,6 +80,7 @@ class Findings(FleetCase):
     def test_a_pass_without_new_data_changes_nothing(self):
         self.assertEqual(self.ask("detect", "--data", self.data), self.findings)
         self.assertEqual(self.ask("findings", "--data", self.data, "--state", "resolved"), [])
+        self.assertIn("no service", self.refused("findings", "--data", self.data, "--service", "x"))
         self.assertIn("no finding", self.refused("explain", "--data", self.data, "ffffffff"))
 
 
@@ -118,6 +119,16 @@ class Tuples(FleetCase):
         after = self.tuples("v2")
         self.assertEqual(after["pay_read_a"], before["pay_read_a"])
         self.assertGreater(after["cart_read_a"]["steps_after"], before["cart_read_a"]["steps_after"])
+
+    def test_a_caller_whose_own_code_got_cheaper_is_no_cause_of_a_rise_below_it(self):
+        self.wait(8)
+        self.edit("pay_read", 0.3)
+        self.edit("pay_read_a", 3)
+        self.release("v2")
+        self.wait(6)
+        self.assertEqual({name: (row["label"], row["is_cause"])
+                          for name, row in self.tuples("v2").items()},
+                         {"pay_read": ("regression", False), "pay_read_a": ("regression", True)})
 
     def test_a_bursty_function_is_filtered(self):
         bursts = [self.rng.lognormvariate(0, 1) for _ in range(100)]
@@ -167,6 +178,7 @@ class Gate(FleetCase):
         self.canary(3)
         self.assertEqual([row["function"] for row in self.gate(1)["functions"]], ["pay_read_a"])
         self.gate(0, "--tolerance", "6%")
+        self.assertIn("1%", self.refused("gate", "--data", self.data, *self.FLAGS, "--tolerance=1"))
         url = Collector(self).url + "/api/v1/gate?service=shop&baseline=v1&candidate=v2"
         with urllib.request.urlopen(url) as reply:
             self.assertEqual(json.load(reply)["verdict"], "regressed")

@@ -41,6 +41,16 @@ class CostShifts(FleetCase):
         self.check(change)
         self.assertEqual(self.tuples("v2")["pay_sum"]["filtered"], "cost_shift")
 
+    def test_calls_that_are_extracted_into_a_new_function(self):
+        def change():
+            self.code.add("pay_all", 0.001)
+            self.code.calls["pay_all"] = self.code.calls["pay_read"]
+            self.code.calls["pay_read"] = {"pay_all": 1}
+        self.check(change)
+
+    def test_a_caller_that_the_compiler_inlines(self):
+        self.check(lambda: self.code.hidden.add("pay_read"))
+
     def test_work_that_one_commit_hands_to_a_sibling(self):
         def change():
             self.code.cost["pay_read_a"] -= 1.5

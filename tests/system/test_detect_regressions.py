@@ -48,6 +48,13 @@ class Regressions(FleetCase):
         self.assertIn("git bisect start",
                       self.stackshift("explain", "--data", self.data, finding["id"]).stdout)
 
+    def test_a_new_function_that_adds_calls_to_old_ones(self):
+        def change():
+            self.code.add("pay_again", 0.001, "pay")
+            self.code.calls["pay_again"] = {"pay_read_a": 0.5, "copy_bytes": 1}
+            return self.commit()
+        self.regression("pay_again", "v2", self.ship(change))
+
     def test_a_shared_helper_is_one_finding(self):
         self.regression("copy_bytes", "v2", self.ship(lambda: self.edit("copy_bytes", 1.4)))
 

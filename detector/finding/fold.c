@@ -122,6 +122,8 @@ static void settle_wrapper(struct verdict *verdict, struct survey *survey)
 	if (!is_left(verdict, verdict, survey->analysis->options->min_delta) ||
 	    (moved > whole / 2 && !parents_agree))
 		verdict->kind = KIND_COST_SHIFT;
+	if (verdict->kind == KIND_COST_SHIFT && verdict->moved_to && !verdict->finding)
+		fold_into(verdict, verdict->moved_to, "moved");
 }
 
 void fold_moves(struct verdict_list *verdicts, struct survey *survey)

@@ -102,7 +102,7 @@ struct bulk bulk_find(const struct bulk_function *functions, size_t count)
 		if (held < MINORITY_VOTES * total)
 			continue;
 		bulk.centers[bulk.count] = weighted_median(votes, voters);
-		bulk.scales[bulk.count] = members_scale(functions, count, bulk.centers[bulk.count],
+		bulk.scales[bulk.count] = members_scale(minority, size, bulk.centers[bulk.count],
 							spread);
 		bulk.count++;
 	}

@@ -30,8 +30,14 @@ static void suggest_format(const char *path, struct parameters *parameters)
 {
 	enum row_format format;
 
-	if (!parameters_get(parameters, "format") && row_format_of_path(path, &format))
+	if (parameters_get(parameters, "format"))
+		return;
+	if (row_format_of_path(path, &format))
 		parameters_add(parameters, "format", row_format_name(format));
+	else
+		log_warn("%s does not end in .parquet, .jsonl or .csv, so it gets JSON Lines; "
+			 "--format chooses another",
+			 path);
 }
 
 /* A backup or another user's folder is still worth exporting. */

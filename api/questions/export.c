@@ -36,8 +36,10 @@ static void note_counts(struct answer *answer)
 	add_counts(&note, "removed", json_object_get(counts, "removed"));
 	add_counts(&note, "kept but marked as filtered", json_object_get(counts, "filtered"));
 	if (!stored)
-		buf_add_text(&note, "; tuples need samples of two releases of a service, each tied "
-				    "to its commit with `stackshift release add`");
+		buf_add_text(&note,
+			     "; tuples need samples of two releases of a service, each tied "
+			     "to its commit with `stackshift release add`; `stackshift detect` "
+			     "says if a repository cannot be read");
 	answer_note(answer, "%s", buf_text(&note));
 }
 

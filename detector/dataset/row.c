@@ -111,7 +111,7 @@ static const char *kind_of(const json_t *tuple, const struct function_change *ch
 		return "added";
 	if (!change->after.name)
 		return "removed";
-	return json_is_false(json_object_get(tuple, "is_edited")) ? "renamed" : "edited";
+	return json_is_false(json_object_get(tuple, "is_edited")) ? "renamed" : "modified";
 }
 
 static void add_source(struct row *row, const struct function_change *change)

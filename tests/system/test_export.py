@@ -27,7 +27,7 @@ class Rows(ExportCase):
             "release": "r1", "previous_release": "r0", "commit": f"{1:040}",
             "previous_commit": f"{0:040}", "commits": ["a1", "b2"], "function": "f",
             "path": "src/cart.c", "line": 10, "previous_function": "f",
-            "previous_path": "src/cart.c", "language": "c", "kind": "edited",
+            "previous_path": "src/cart.c", "language": "c", "kind": "modified",
             "source_before": OLD, "source_after": NEW, "lines_added": 1, "lines_removed": 1,
             "diff": "--- a/src/cart.c\n+++ b/src/cart.c\n@@ -21,3 +21,3 @@ f\n"
                     " \tstep(9);\n-\tstep(10);\n+\tslow(10);\n \tstep(11);\n",
@@ -50,7 +50,7 @@ class Rows(ExportCase):
         self.assertEqual({name: (row["kind"], row["is_rename"], row["previous_function"])
                           for name, row in rows.items()},
                          {"new": ("added", False, None), "gone": ("removed", False, "gone"),
-                          "b": ("renamed", True, "a"), "d": ("edited", True, "c")})
+                          "b": ("renamed", True, "a"), "d": ("modified", True, "c")})
         self.assertEqual((rows["new"]["source_before"], rows["gone"]["source_after"]), (None, None))
         self.assertTrue(rows["new"]["diff"].startswith("--- /dev/null\n"))
 
@@ -168,7 +168,9 @@ class Files(ExportCase):
 
     def test_the_flag_outranks_the_extension(self):
         self.assertTrue(self.export("out.CSV").read_bytes().startswith(b"id,timestamp,"))
-        self.assertTrue(self.export("out.txt").read_bytes().startswith(b'{"id":'))
+        done = self.stackshift("export", "--data", self.data, "-o", self.work / "out.parqet")
+        self.assertIn("so it gets JSON Lines", done.stderr)
+        self.assertTrue((self.work / "out.parqet").read_bytes().startswith(b'{"id":'))
         self.assertTrue(self.export("out.csv", "--format", "parquet").read_bytes()
                         .startswith(b"PAR1"))
 

@@ -11,8 +11,8 @@ static const struct usage usage = {
 	"Samples CPU stacks and sends them to a collector, one window at a time. With neither --pid\n"
 	"nor --cgroup it samples the whole host. SIGTERM sends the last window and ends it.\n",
 	"  stackshift-agent --collector https://profiles.example.com --spool /var/lib/stackshift-agent\n"
-	"  stackshift-agent --collector http://127.0.0.1:7070 --pid 4242 --service shop --release 1.8\n"
-	"  stackshift-agent --collector http://127.0.0.1:7070 --rule 'exe=/opt/shop/* service=shop'\n",
+	"  stackshift-agent --collector http://127.0.0.1:7480 --pid 4242 --service shop --release 1.8\n"
+	"  stackshift-agent --collector http://127.0.0.1:7480 --rule 'exe=/opt/shop/* service=shop'\n",
 };
 
 static int parse_label(const char *text, void *field, struct error *error)

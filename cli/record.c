@@ -5,13 +5,14 @@
 #include "base/compress.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/recording.h"
 #include "profile/folded.h"
 #include "profile/pprof.h"
 #include "schema/wire.h"
 
-enum format { FORMAT_PPROF, FORMAT_FOLDED };
+enum format { FORMAT_PPROF, FORMAT_FOLDED, FORMAT_BY_NAME };
 
 struct options {
 	struct recording_options recording;
@@ -40,7 +41,8 @@ static int parse_format(const char *text, void *field, struct error *error)
 static const struct setting settings[] = {
 	{ "output", parse_text, FIELD(output), NULL, "the profile to write; - is standard output",
 	  "FILE", 'o', true },
-	{ "format", parse_format, FIELD(format), "pprof", "pprof or folded", "FORMAT" },
+	{ "format", parse_format, FIELD(format), NULL,
+	  "pprof, or folded as for .folded, .collapsed, .txt", "FORMAT" },
 	{ "hz", parse_number, FIELD(recording.hz), "99", "samples a second on each busy CPU" },
 	{ "pid", parse_count, FIELD(recording.pid), NULL, "sample this process, not a command" },
 	{ "duration", parse_duration, FIELD(recording.duration_s), NULL,
@@ -49,6 +51,18 @@ static const struct setting settings[] = {
 	  "run on a kernel version that sampling can freeze" },
 	{},
 };
+
+static enum format format_of(const struct options *options)
+{
+	static const char *const endings[] = { ".folded", ".collapsed", ".txt" };
+
+	if (options->format != FORMAT_BY_NAME)
+		return options->format;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (text_ends_with(options->output, endings[i]))
+			return FORMAT_FOLDED;
+	return FORMAT_PPROF;
+}
 
 static int write_profile(const struct profile *profile, enum format format,
 			 struct file_draft *draft, struct error *error)
@@ -88,7 +102,7 @@ static void report(const struct profile *profile, const char *path)
 
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
 {
-	struct options options = {};
+	struct options options = { .format = FORMAT_BY_NAME };
 	const struct setting_group groups[] = { { settings, &options },
 						{ symbol_settings, &options.recording.symbols },
 						{} };
@@ -111,7 +125,7 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 
 	err = file_draft_open(&draft, options.output, 0644, error)		   ?:
 		      recording_make(&options.recording, &profile, &status, error) ?:
-		      write_profile(profile, options.format, &draft, error);
+		      write_profile(profile, format_of(&options), &draft, error);
 	if (err)
 		return err;
 	report(profile, options.output);

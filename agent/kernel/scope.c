@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <linux/magic.h>
-#include <signal.h>
+#include <poll.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -160,6 +160,14 @@ int scope_watch(const struct scope *scope, struct program *program, struct task_
 	return err;
 }
 
+/* A zombie has; one whose main thread alone has exited has not. */
+static bool has_ended(pid_t pid)
+{
+	AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	return fd < 0 ? errno == ESRCH : poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
+}
+
 bool scope_refresh(struct scope *scope, struct program *program, struct task_events *events)
 {
 	AUTO_CLEAR(pids) struct pids family = {};
@@ -169,14 +177,17 @@ bool scope_refresh(struct scope *scope, struct program *program, struct task_eve
 	if (!scope->roots.each.count)
 		return true;
 	LIST_EACH(pid, &scope->roots.each)
-		if (program_is_following(program, *pid) && (!kill(*pid, 0) || errno != ESRCH))
+		if (program_is_following(program, *pid) && !has_ended(*pid))
 			return true;
 
 	/* Orphans carry on. Any of them will do for the next check. */
 	if (program_list_family(program, &family, NULL))
 		return true;
-	if (!family.each.count)
-		return false;
-	scope->roots.each.items[0] = family.each.items[0];
-	return true;
+	LIST_EACH(pid, &family.each) {
+		if (has_ended(*pid))
+			continue;
+		scope->roots.each.items[0] = *pid;
+		return true;
+	}
+	return false;
 }

@@ -56,7 +56,7 @@ class Scope(CgroupCase):
     def test_it_follows_orphans_and_ends_with_them(self):
         parent = self.hold("sh", "-c", '(sleep 2; exec "$0" plain 0.3) &', build("subject.c"))
         agent = self.agent("--pid", parent.pid, "--output", self.work / "out")
-        self.release(parent)
+        parent.stdin.close()  # and leave it a zombie
         self.assertEqual(agent.process.wait(120), 0)
         self.assertGreater(read_output(self.work / "out").share(service="subject"), 0.8)
 

@@ -22,6 +22,7 @@ static const double edit_odds[][REACH_COUNT] = {
 	[LEAD_SHARED_CALLEE] = { 0.4, 0.4, 0.4, 0.4 },
 };
 #define RENAME_ODDS 0.1
+#define CONFINED_WEIGHT 0.02
 
 static bool is_dispatcher(const struct stack_diff *diff, const struct relative *caller,
 			  double own_share)
@@ -61,16 +62,36 @@ static void add_callers(struct lead_list *leads, const struct cause *cause,
 	}
 }
 
+/* An edit to the function itself would show under all its callers, not under a minor one alone. */
+static bool is_confined(const struct cause *cause, const struct stack_diff *diff,
+			struct position position)
+{
+	double whole = stack_diff_weigh(diff, position).all[BEFORE];
+
+	LIST_EACH(parent, &cause->relatives.parents) {
+		double before = 0;
+
+		EACH_DIFF_NODE(node, diff, position.function)
+		if (diff->nodes.items[node->parent].function == parent->function)
+			before += stack_diff_weigh_node(diff, node, position.measure).all[BEFORE];
+		if (parent->part > HANDED_ON && before > 0 && before < whole / 3)
+			return true;
+	}
+	return false;
+}
+
 struct lead_list leads_find(const struct cause *cause, const struct stack_diff *diff,
 			    const struct function *functions)
 {
 	struct position position = effect_position(&cause->candidate->effect);
 	struct weight own = stack_diff_weigh(diff, (struct position){ position.function });
 	double own_share = MAX(own.all[BEFORE], own.all[AFTER]);
-	struct lead_list leads = {};
+	struct lead_list leads = { .sampled = functions,
+				   .sampled_count = diff->function_count - 1 };
 	struct lead *itself = LIST_ADD(&leads);
 
-	*itself = (struct lead){ LEAD_ITSELF, &functions[position.function], NULL, 1 };
+	*itself = (struct lead){ LEAD_ITSELF, &functions[position.function], NULL,
+				 is_confined(cause, diff, position) ? CONFINED_WEIGHT : 1 };
 	LIST_EACH(callee, &cause->relatives.callees)
 		if (!itself->link && callee->link == position.function &&
 		    callee->part > HANDED_ON && !function_is_foreign(&functions[callee->function]))

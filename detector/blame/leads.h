@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "detector/shift/causes.h"
 #include "detector/blame/reach.h"
+#include "detector/shift/causes.h"
 #include "profile/function.h"
 
 enum lead_kind {
@@ -26,13 +26,16 @@ struct lead {
 struct lead_list {
 	struct lead *items; /* the function itself, its callers from the nearest, its callees */
 	size_t count, capacity;
+	const struct function *sampled; /* all that have frames */
+	size_t sampled_count;
 };
 
 /* functions has one for each of the history's. The caller frees the items. */
 struct lead_list leads_find(const struct cause *cause, const struct stack_diff *diff,
 			    const struct function *functions);
 
-/* How far an edit bears on the lead's link. Without one, it is the function's own work that moved. */
+/* How far an edit bears on the lead's link. Without one, it is the function's own work that moved.
+ */
 enum reach lead_reach(const struct lead *lead, const struct function_change *change);
 /* The odds that this edit is the cause, against "nothing that the stacks show". */
 double lead_odds(const struct lead *lead, const struct function_change *change);

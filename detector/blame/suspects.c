@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "detector/source/join.h"
 #include "detector/source/uses.h"
 
 #define MAX_SUSPECTS 10
@@ -13,6 +14,7 @@
 /* Behind a strong lead that was edited, a farther edit that does not reach the call counts less. */
 #define STRONG_ODDS 2.0
 #define SHADOW 0.3
+#define INLINED_ODDS 19.0
 /* A change outside any function: to a name that the function uses, in its file, or anywhere. */
 #define USED_NAME_ODDS 4.0
 #define SAME_FILE_ODDS 0.1
@@ -34,28 +36,47 @@ static bool only_renames(const struct change_set *changes, const struct function
 	return change && !change->is_edited;
 }
 
-/* An edit counts only if the release as a whole changed the function: it may have been reverted. */
+/* For each commit its change to the function, unless a later one restored the text before it. */
+static void find_edits(const struct source_range *range, const struct function *function,
+		       const struct function_change **edits)
+{
+	for (size_t i = 0; i < range->commits.count; i++) {
+		const struct function_change *edit = edits[i] =
+			change_set_find(&range->commit_changes[i], function);
+
+		for (size_t first = 0; edit && edit->is_edited && first < i; first++) {
+			if (!edits[first] || !edits[first]->is_edited ||
+			    edits[first]->before.hash != edit->after.hash)
+				continue;
+			while (first <= i)
+				edits[first++] = NULL;
+		}
+	}
+}
+
 static void weigh_leads(const struct source_range *range, const struct lead_list *leads,
 			struct evidence *evidence)
 {
+	AUTO_FREE const struct function_change **edits = xcalloc(range->commits.count,
+								 sizeof(*edits));
 	double shadow = 1;
 
 	LIST_EACH(lead, leads) {
 		const struct function_change *net = change_set_find(&range->changes,
 								    lead->function);
 
-		for (size_t i = 0; net && i < range->commits.count; i++) {
-			const struct function_change *change =
-				change_set_find(&range->commit_changes[i], lead->function);
-
-			if (!change || only_renames(&range->commit_changes[i], lead->link))
+		if (!net)
+			continue;
+		find_edits(range, lead->function, edits);
+		for (size_t i = 0; i < range->commits.count; i++) {
+			if (!edits[i] || only_renames(&range->commit_changes[i], lead->link))
 				continue;
-			double odds = lead_odds(lead, change) *
-				      (lead_reach(lead, change) > REACH_DATA ? 1 : shadow);
+			double odds = lead_odds(lead, edits[i]) *
+				      (lead_reach(lead, edits[i]) > REACH_DATA ? 1 : shadow);
 			if (odds > evidence[i].odds)
-				evidence[i] = (struct evidence){ odds, lead, change };
+				evidence[i] = (struct evidence){ odds, lead, edits[i] };
 		}
-		shadow = net && lead_odds(lead, net) >= STRONG_ODDS ? SHADOW : shadow;
+		shadow = lead_odds(lead, net) >= STRONG_ODDS ? SHADOW : shadow;
 	}
 }
 
@@ -76,6 +97,37 @@ static const char *used_name(const struct source_range *range, const struct outs
 		source_function_uses(range->repo, range->new->commit, subject, outside, &name,
 				     &ignored);
 	return name;
+}
+
+/* A callee that has no frames anywhere may be inlined, and its work then counts as the function's
+ * own. */
+static void weigh_inlined(const struct source_range *range, const struct lead_list *leads,
+			  struct evidence *evidence)
+{
+	AUTO_CLEAR(idmap) struct idmap sampled = {};
+
+	if (!leads->count || leads->items->link)
+		return;
+	for (size_t f = 0; f < leads->sampled_count; f++)
+		idmap_add(&sampled, join_key(leads->sampled[f].name), 0);
+	for (size_t i = 0; i < range->commits.count; i++) {
+		LIST_EACH(change, &range->commit_changes[i].functions) {
+			const char *name = change->after.name,
+				   *last = name ? name + strlen(name) : NULL;
+
+			if (!name || !change->is_edited || evidence[i].odds >= INLINED_ODDS ||
+			    idmap_get(&sampled, join_key(name)) != IDMAP_NONE)
+				continue;
+			while (last > name && !strchr(":.", last[-1]))
+				last--;
+			struct outside_change callee = { change->after.path, true, .defines = &last,
+							 .define_count = 1 };
+			if (used_name(range, &callee, leads->items->function))
+				evidence[i] = (struct evidence){
+					INLINED_ODDS * leads->items->weight, .change = change
+				};
+		}
+	}
 }
 
 static void weigh_outside(const struct source_range *range, const struct change_set *changes,
@@ -101,6 +153,9 @@ static char *describe(const struct evidence *evidence, const struct function *su
 {
 	if (evidence->lead && subject)
 		return lead_reason(evidence->lead, evidence->change, subject->name);
+	if (evidence->change && subject)
+		return xasprintf("changes %s, which %s calls and may have inlined",
+				 evidence->change->after.name, subject->name);
 	if (evidence->used_name && subject)
 		return xasprintf("changes %s in %s, which %s uses", evidence->used_name,
 				 evidence->outside->path, subject->name);
@@ -137,6 +192,7 @@ void suspects_rank(struct suspect_list *out, struct source_range *range,
 
 	*out = (struct suspect_list){};
 	weigh_leads(range, leads, evidence);
+	weigh_inlined(range, leads, evidence);
 	for (size_t i = 0; i < range->commits.count; i++) {
 		weigh_outside(range, &range->commit_changes[i], subject, &evidence[i]);
 		total += evidence[i].odds;

@@ -12,7 +12,8 @@
 bool claims_is_own(const struct survey *survey, const struct finding *finding)
 {
 	if (finding->since || survey->design.is_drift)
-		return false;
+		return finding->since && survey->design.is_drift && !finding->ended &&
+		       finding->time > survey->plan->from;
 	if (survey_is_of_release(survey))
 		return finding->release == survey->plan->after;
 	return finding->release == NO_RELEASE &&
@@ -83,7 +84,7 @@ static bool may_show(const struct survey *survey, const struct finding *finding)
 	if (finding->ended)
 		return finding->ended > survey->plan->from;
 	finding_exposure(finding, &survey->analysis->calendar, &survey->design, exposures);
-	return MIN(exposures[BEFORE], exposures[AFTER]) < 1 &&
+	return (finding->since || MIN(exposures[BEFORE], exposures[AFTER]) < 1) &&
 	       MAX(exposures[BEFORE], exposures[AFTER]) > 0;
 }
 

@@ -55,6 +55,27 @@ static int write_finding(struct finding *finding, const struct report *report, s
 	return 0;
 }
 
+static int64_t middle_of(const struct trace_side *side)
+{
+	return side->start + (side->end - side->start) / 2;
+}
+
+/* A drift that goes on stays one finding, whose parts are what the present rate makes of it. */
+static void extend_drift(struct finding *finding, const struct effect *effect)
+{
+	int64_t since = middle_of(&effect->sides[BEFORE]);
+
+	finding->since = finding->since ?: since;
+	finding->time = middle_of(&effect->sides[AFTER]);
+
+	double factor = (double)(finding->time - finding->since) /
+			(double)MAX(finding->time - since, 1);
+	LIST_EACH(part, &finding->parts)
+		part->change *= factor;
+	LIST_EACH(echo, &finding->echoes)
+		echo->change *= factor;
+}
+
 static struct finding *finding_for(struct survey *survey, const struct verdict *verdict)
 {
 	const struct calendar *calendar = &survey->analysis->calendar;
@@ -64,8 +85,7 @@ static struct finding *finding_for(struct survey *survey, const struct verdict *
 			       calendar_release(calendar, verdict->release)->first_seen;
 
 	if (survey->design.is_drift)
-		time = effect->sides[AFTER].start +
-		       (effect->sides[AFTER].end - effect->sides[AFTER].start) / 2;
+		time = middle_of(&effect->sides[AFTER]);
 	return verdict->finding ?:
 		       findings_add(&survey->analysis->findings, calendar, verdict->release, time,
 				    survey->functions[effect_position(effect).function].id);
@@ -85,26 +105,27 @@ static int record_verdict(struct survey *survey, const struct verdict_list *verd
 	const struct effect *effect = verdict->effect;
 	bool is_drift = survey->design.is_drift;
 
-	if (verdict->finding && is_refuted(finding, effect)) {
+	if (verdict->finding && !is_drift && is_refuted(finding, effect)) {
 		finding->is_withdrawn = true;
 		finding->ended = finding->ended ?: survey->analysis->calendar.now;
 		return 0;
 	}
 	if (finding->json &&
-	    (effect->doubt >= LIKELY_DOUBT || effect->objection || !verdict->finding))
+	    (effect->doubt >= LIKELY_DOUBT || effect->objection || !verdict->finding ||
+	     effect->change * finding->parts.items->change < 0))
 		return 0;
 	if (finding->is_withdrawn)
 		finding->ended = 0;
 	finding->is_withdrawn = false;
 	finding->ended = effect->went_back ? effect->to : finding->ended;
-	if (is_drift)
-		finding->since = effect->sides[BEFORE].start +
-				 (effect->sides[BEFORE].end - effect->sides[BEFORE].start) / 2;
+
 	finding->parts.count = finding->echoes.count = 0;
 	add_cause(finding, survey, verdict->cause);
 	LIST_EACH(other, verdicts)
 		if (other->folded_into == verdict)
 			add_cause(finding, survey, other->cause);
+	if (is_drift)
+		extend_drift(finding, effect);
 	return write_finding(
 		finding, &(struct report){ survey, verdict, verdicts, is_drift ? "drift" : "step" },
 		error);

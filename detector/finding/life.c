@@ -3,6 +3,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/timestamp.h"
+
+/* A drift is expected to go on for this long after it was last measured. */
+#define DRIFT_MOMENTUM_S DAY_S
+
+/* It can be measured only beside the release before it, so nothing is known of later ones. */
+static bool is_slowdown(const struct finding *finding)
+{
+	return finding->kind == KIND_REGRESSION && !finding->parts.count;
+}
+
 /* A mark for each release that has the change, for the caller to free. */
 static bool *affected_releases(const struct finding *finding, const struct calendar *calendar)
 {
@@ -10,6 +21,8 @@ static bool *affected_releases(const struct finding *finding, const struct calen
 
 	if (finding->release == NO_RELEASE)
 		memset(marks, true, calendar->releases.count);
+	else if (is_slowdown(finding))
+		marks[finding->release] = true;
 	else
 		calendar_mark_lineage(calendar, finding->release, true, marks);
 	if (finding->undone_by != NO_RELEASE)
@@ -22,8 +35,9 @@ static double strength_at(const struct finding *finding, int64_t end)
 	if (finding->is_withdrawn || (finding->ended && end > finding->ended))
 		return 0;
 	if (finding->since)
-		return fmax(0, fmin(1, (double)(end - finding->since) /
-					       (double)(finding->time - finding->since)));
+		return fmax(0,
+			    (double)(MIN(end, finding->time + DRIFT_MOMENTUM_S) - finding->since) /
+				    (double)(finding->time - finding->since));
 	return end > finding->time;
 }
 
@@ -85,6 +99,8 @@ static struct ending ending_of(const struct finding *finding, const struct calen
 				      MAX(ending.time, calendar_release(calendar, r)->last_seen) :
 				      ending.time;
 	}
+	if (is_slowdown(finding) && !calendar_was_rolled_back(calendar, finding->release))
+		return (struct ending){ "replaced", ending.time };
 	if (finding->undone_by == NO_RELEASE ||
 	    calendar_was_rolled_back(calendar, finding->undone_by))
 		return (struct ending){ "rolled_back", ending.time };

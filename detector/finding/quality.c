@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "detector/shift/moves.h"
 #include "profile/names.h"
 #include "profile/profile.h"
@@ -22,7 +23,7 @@ bool function_is_nameless(const struct function *function)
 	uint64_t start;
 
 	return is_stand_in(function) || function->flags & FRAME_FLAG_UNNAMED ||
-	       name_is_unnamed(function->name, &start);
+	       text_starts_with(function->name, "0x") || name_is_unnamed(function->name, &start);
 }
 
 bool quality_explains(const struct contrast *contrast, const struct effect *effect,

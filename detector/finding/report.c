@@ -179,7 +179,7 @@ int report_write(const struct report *report, const struct finding *finding, jso
 		json_get_text(finding->json, "state") ?: "open", "service",
 		json_text(calendar->scope.service), "function", json_text(function->name), "file",
 		json_text(*function->file ? function->file : NULL), "time",
-		json_time(finding->time), "release",
+		json_time(finding->since ?: finding->time), "release",
 		json_text(finding->release == NO_RELEASE ?
 				  NULL :
 				  calendar_release(calendar, finding->release)->name),

@@ -204,8 +204,7 @@ static int find_causes(struct survey *survey, size_t scale, struct error *error)
 	return 0;
 }
 
-/* The after side's CPU time for each host and second, over the before side's. */
-static double load_ratio(const struct survey *survey)
+double survey_load_ratio(const struct survey *survey)
 {
 	double cpu_s[2] = {}, seconds[2] = {};
 
@@ -227,7 +226,7 @@ static double load_ratio(const struct survey *survey)
  */
 static double account_cost(struct survey *survey)
 {
-	double load = log(load_ratio(survey)),
+	double load = log(survey_load_ratio(survey)),
 	       bulk_load = load + log(contrast_scale(survey->contrast));
 	double cost = fabs(load) > CLEAR_LOAD_CHANGE && fabs(bulk_load) < fabs(load) / 3 ? -1.5 : 0;
 

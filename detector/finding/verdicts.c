@@ -48,6 +48,39 @@ static int compare_verdicts(const void *left, const void *right)
 	return COMPARE(fabs(b->change), fabs(a->change)) ?: COMPARE(a->cause, b->cause);
 }
 
+/* A dip that ends is no news, unless it was the lull of a regression. */
+static bool is_relapse(const struct survey *survey, const struct effect *effect)
+{
+	uint64_t function = survey->functions[effect_position(effect).function].id;
+
+	LIST_EACH(each, &survey->analysis->findings) {
+		const struct finding *finding = *each;
+
+		if (finding->kind == KIND_REGRESSION && finding->parts.count &&
+		    finding->parts.items->function == function && effect->change > 0 &&
+		    llabs(finding->ended - effect->from) <= survey->design.hold_s)
+			return true;
+	}
+	return false;
+}
+
+static enum finding_kind kind_of(const struct survey *survey, const struct cause *cause)
+{
+	const struct effect *effect = &cause->candidate->effect;
+
+	if (effect->went_back || (effect->came_back && !is_relapse(survey, effect)))
+		return KIND_TRANSIENT;
+	return cause->change > 0 ? KIND_REGRESSION : KIND_IMPROVEMENT;
+}
+
+/* A background job keeps its CPU time when the traffic changes, and so only its share moves. */
+static bool keeps_its_time(const struct survey *survey, const struct effect *effect)
+{
+	double ratio = log(effect_share(effect, AFTER) / effect_share(effect, BEFORE));
+
+	return fabs(ratio + log(survey_load_ratio(survey))) < fabs(ratio) / 3;
+}
+
 static void judge_causes(struct verdict_list *out, struct survey *survey)
 {
 	*out = (struct verdict_list){};
@@ -60,9 +93,7 @@ static void judge_causes(struct verdict_list *out, struct survey *survey)
 			.cause = cause,
 			.effect = effect,
 			.finding = claim && claim->is_own ? claim->finding : NULL,
-			.kind = effect->went_back || effect->came_back ? KIND_TRANSIENT :
-				cause->change > 0		       ? KIND_REGRESSION :
-									 KIND_IMPROVEMENT,
+			.kind = kind_of(survey, cause),
 			.change = cause->change,
 			.release = NO_RELEASE,
 			.is_dropped = cause->candidate->precedence == PRECEDENCE_LIKELY ||
@@ -70,6 +101,8 @@ static void judge_causes(struct verdict_list *out, struct survey *survey)
 		};
 		if (!verdict->is_dropped)
 			blame(verdict, survey);
+		verdict->is_dropped |= verdict->release == NO_RELEASE && !verdict->finding &&
+				       keeps_its_time(survey, effect);
 	}
 	mem_sort(out->items, out->count, sizeof(*out->items), compare_verdicts);
 	fold_moves(out, survey);

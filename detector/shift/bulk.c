@@ -31,7 +31,7 @@ static size_t collect_votes(const struct bulk_function *functions, size_t count,
 	size_t voters = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (functions[i].before >= MIN_VOTER_SAMPLES)
+		if (functions[i].before >= MIN_VOTER_SAMPLES && !functions[i].abstains)
 			votes[voters++] = (struct weighted){ log_ratio(&functions[i]),
 							     sqrt(functions[i].before) };
 	return voters;
@@ -93,7 +93,8 @@ struct bulk bulk_find(const struct bulk_function *functions, size_t count)
 		double held = 0;
 
 		for (size_t i = 0; i < count; i++)
-			if (functions[i].after > 0 && !is_member(&functions[i], center, spread) &&
+			if (functions[i].after > 0 && !functions[i].abstains &&
+			    !is_member(&functions[i], center, spread) &&
 			    sign * (log_ratio(&functions[i]) - center) > MINORITY_DISTANCE)
 				minority[size++] = functions[i];
 		voters = collect_votes(minority, size, votes);

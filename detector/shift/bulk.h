@@ -12,6 +12,7 @@ struct bulk_function {
 	double before;
 	double expected; /* on the after side, had its share stayed the same */
 	double after;
+	bool abstains; /* its inclusive count went another way, as when a callee is inlined */
 };
 
 #define BULK_MAX_SCALES 3

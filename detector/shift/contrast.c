@@ -16,6 +16,7 @@
 /* Their median |z| would be NORMAL_MAD by time's noise alone; this leaves room for chance. */
 #define SPREAD_MEDIAN_SCORE 0.85
 #define SCREEN_SCORE 3.0
+#define DIVERGENCE 0.05
 /* Objections cost a read of the panel, so only effects with less doubt than this are checked. */
 #define CHECKED_DOUBT 1e-3
 /* Less change than this in the faulty stacks is that of the programs which have them. */
@@ -79,6 +80,15 @@ static struct ranked sum_sides(struct contrast *contrast, const uint32_t *cells,
 	return sums;
 }
 
+static bool diverges(const struct ranked *self, const struct ranked *inclusive)
+{
+	double before = self->counts[BEFORE] + 0.5, after = self->counts[AFTER] + 0.5;
+	double gap = log(after / before * (inclusive->counts[BEFORE] + 0.5) /
+			 (inclusive->counts[AFTER] + 0.5));
+
+	return fabs(gap) > DIVERGENCE + SCREEN_SCORE * sqrt(1 / before + 1 / after);
+}
+
 static void rank_subjects(struct contrast *contrast, const uint32_t *cells, size_t cell_count)
 {
 	size_t count = contrast->design->history->functions.count;
@@ -100,6 +110,7 @@ static void rank_subjects(struct contrast *contrast, const uint32_t *cells, size
 			.expected = self.counts[BEFORE] * self.habit * contrast->samples[AFTER] /
 				    contrast->samples[BEFORE],
 			.after = self.counts[AFTER],
+			.abstains = diverges(&self, &inclusive),
 		};
 		if (MIN(self.counts[BEFORE], self.counts[AFTER]) >= SPREAD_MIN_SAMPLES)
 			*LIST_ADD(&contrast->leaves) = self;

@@ -267,6 +267,8 @@ enum objection guards_check_time(const struct trace *trace, struct step_estimate
 		return OBJECTION_BRIEF;
 
 	double first = points[0].time, end = points[after.points - 1].time + 1;
+	if (trace->design->is_drift && (after.mean - before.mean) / size < 0.6)
+		return OBJECTION_BRIEF;
 	if (trace->design->is_drift)
 		return is_slow_cycle(trace, first, end, size) ? OBJECTION_CYCLE : OBJECTION_NONE;
 	if (is_usual_level(trace, first, end, size, after.mean - before.mean))

@@ -7,6 +7,7 @@
 #define RESIDUE 0.1
 #define BALANCED 0.75
 #define MOSTLY 0.6
+#define COUSIN_DISTANCE 2.5
 
 bool effect_is_new(const struct effect *effect)
 {
@@ -59,6 +60,19 @@ static bool do_same_work(const struct cause *a, const struct cause *b)
 	return false;
 }
 
+static bool are_cousins(const struct cause *a, const struct cause *b)
+{
+	LIST_EACH(caller, &a->relatives.callers) {
+		const struct relative *same = relative_list_find(&b->relatives.callers,
+								 caller->function);
+
+		if (same && MAX(caller->distance, same->distance) < COUSIN_DISTANCE &&
+		    MIN(caller->part, same->part) >= MOSTLY)
+			return true;
+	}
+	return false;
+}
+
 bool move_is_plausible(const struct cause *rise, const struct cause *fall,
 		       enum authorship authorship)
 {
@@ -76,8 +90,11 @@ bool move_is_plausible(const struct cause *rise, const struct cause *fall,
 	if ((is_new && is_extracted) || (is_gone && is_inlined) ||
 	    (is_new && is_gone && are_siblings && is_balanced))
 		return true;
-	if (authorship != AUTHORS_UNKNOWN)
-		return authorship == AUTHORS_SAME;
+	if (authorship == AUTHORS_DIFFER)
+		return false;
+	if (authorship == AUTHORS_SAME && (is_new || is_gone || are_siblings || is_extracted ||
+					   is_inlined || are_cousins(rise, fall)))
+		return true;
 	if (are_siblings || is_extracted || is_inlined)
 		return is_balanced || (is_new && is_gone);
 	return (is_balanced || is_new || is_gone) &&

@@ -14,6 +14,8 @@
 /* Assumed where too few hosts show how much hosts differ. */
 #define MIN_HOSTS_FOR_SPREAD 4
 #define DEFAULT_SPREAD 0.05
+/* With this many hosts on both sides, new ones, which may be of another kind, have no say. */
+#define MIN_KNOWN_HOSTS 2
 
 struct pairing {
 	const struct design *design;
@@ -258,10 +260,20 @@ struct pairing_doubt pairing_adjust(struct pairing *pairing, const struct subjec
 	return doubt_from(pairing, spread);
 }
 
+static bool knows_enough_hosts(const struct pairing *pairing)
+{
+	size_t known = 0;
+
+	for (size_t host = 0; host < pairing->history->host_count; host++)
+		known += pairing->samples[2 * host + BEFORE] && pairing->samples[2 * host + AFTER];
+	return known >= MIN_KNOWN_HOSTS;
+}
+
 struct host_agreement pairing_agreement(struct pairing *pairing, const struct subject *subject,
 					double scale)
 {
 	double before = pooled_share(pairing, subject, BEFORE), squares = 0;
+	bool skips_strangers = knows_enough_hosts(pairing);
 	struct host_agreement agreement = {
 		.pooled = pooled_share(pairing, subject, AFTER) / scale - before,
 	};
@@ -274,7 +286,7 @@ struct host_agreement pairing_agreement(struct pairing *pairing, const struct su
 				     host_count(pairing, subject, host, BEFORE) / samples[BEFORE] :
 				     before;
 
-		if (!samples[AFTER])
+		if (!samples[AFTER] || (skips_strangers && !samples[BEFORE]))
 			continue;
 		struct weighted *change = &changes[agreement.hosts++];
 		change->value = host_count(pairing, subject, host, AFTER) / samples[AFTER] / scale -

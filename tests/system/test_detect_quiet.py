@@ -32,6 +32,15 @@ class CostShifts(FleetCase):
     def test_a_helper_that_is_inlined_everywhere(self):
         self.check(lambda: self.code.hidden.add("copy_bytes"))
 
+    def test_a_build_that_stops_inlining(self):
+        self.code.hidden = {"copy_bytes", "pay_read_a", "cart_write_b", "feed_read_a"}
+        self.release("v1")
+        self.wait(10)
+        self.code.hidden = set()
+        self.release("v2")
+        self.wait(4)
+        self.assertEqual({f["kind"] for f in self.findings}, {"cost_shift"}, self.summary())
+
     def test_an_extracted_function(self):
         def change():
             self.code.cost["pay_read_a"] -= 1
@@ -121,6 +130,18 @@ class Noise(FleetCase):
         self.wait(20)
         for _ in range(6):
             self.ship(4)
+        self.assert_quiet()
+
+    def test_a_background_job_when_the_traffic_falls(self):
+        self.wait(24)
+        self.factor = lambda host, frames: 1 if "admin_read_a" in frames else 0.3
+        self.wait(12)
+        self.assert_quiet()
+
+    def test_hosts_of_another_kind_that_join_at_a_deploy(self):
+        self.factor = lambda host, frames: 1.6 if host.startswith("big") and "feed" in frames else 1
+        self.wait(10)
+        self.ship(hosts=[*self.running, *(f"big-{n}" for n in range(8))])
         self.assert_quiet()
 
     def test_one_sick_host(self):

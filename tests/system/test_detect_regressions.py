@@ -55,6 +55,36 @@ class Regressions(FleetCase):
             return self.commit()
         self.regression("pay_again", "v2", self.ship(change))
 
+    def test_a_helper_that_one_caller_calls_more_is_not_its_own_fault(self):
+        self.edit("copy_bytes")
+        self.code.calls["pay_read"]["copy_bytes"] = 4
+        culprit = self.ship(lambda: self.edit("pay_read"))
+        self.assertEqual([self.blamed(f) for f in self.of_kind("regression")], [[culprit]])
+
+    def test_an_edit_to_an_inlined_callee(self):
+        self.code.add("pay_hash", 0, "pay_read_a")
+        self.code.hidden.add("pay_hash")
+        self.commit()
+        self.release("v1.1")
+        self.wait(3)
+        self.code.cost["pay_hash"] = 1
+        self.regression("pay_read_a", "v2", self.ship(lambda: self.edit("pay_hash")))
+
+    def test_an_edit_that_the_release_reverts_counts_for_nothing(self):
+        self.edit("pay_read_a")
+        self.code.lines("pay_read_a").pop()
+        self.commit()
+        self.regression("pay_read_a", "v2", self.ship(lambda: self.edit("pay_read_a", 1.4)))
+
+    def test_a_gain_far_away_in_the_same_commit_hides_nothing(self):
+        self.code.lines("cart_read_a").append("state->less++;")
+        self.code.cost["cart_read_a"] -= 1.5
+        self.code.cost["pay_read_a"] += 1.5
+        self.code.lines("pay_read_a").append("state->more++;")
+        culprit = self.commit()
+        self.ship(lambda: None)
+        self.regression("pay_read_a", "v2", culprit)
+
     def test_a_shared_helper_is_one_finding(self):
         self.regression("copy_bytes", "v2", self.ship(lambda: self.edit("copy_bytes", 1.4)))
 

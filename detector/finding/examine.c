@@ -8,7 +8,7 @@
 
 /* A finding is withdrawn once it is known to be less than this much of what was announced. */
 #define WITHDRAWN_PART 0.25
-#define MAX_PARTS 96
+#define MAX_PARTS 512
 
 static void add_part(struct part_list *parts, const struct survey *survey, struct position position,
 		     double change)

@@ -1,10 +1,11 @@
-/* One finding for each cause: what only moved, and what only came along, is folded into another. */
+/* One finding for each cause: what only came along is folded into another. */
 #pragma once
 
 #include "detector/finding/verdicts.h"
+#include "detector/shift/moves.h"
 
-/* Sets falls against the rises that they paid for. A rise of which little is left is a cost shift.
- */
-void fold_moves(struct verdict_list *verdicts, struct survey *survey);
+/* Whether the same commit is blamed for both. */
+enum authorship authorship_of(const struct verdict *a, const struct verdict *b);
+void fold_into(struct verdict *verdict, struct verdict *into, const char *relation);
 /* Folds a collector's work, a commit's other effects and minor ones into the largest. */
 void fold_companions(struct verdict_list *verdicts, const struct survey *survey);

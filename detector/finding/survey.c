@@ -204,13 +204,15 @@ static int find_causes(struct survey *survey, size_t scale, struct error *error)
 	return 0;
 }
 
-double survey_load_ratio(const struct survey *survey)
+double survey_load_ratio(const struct survey *survey, int64_t span_s)
 {
 	double cpu_s[2] = {}, seconds[2] = {};
 
 	for (size_t c = 0; c < survey->design.history->cells.count; c++) {
 		const struct history_cell *cell = &survey->design.history->cells.items[c];
-		enum role role = survey->design.cells[c].role;
+		enum role role = llabs(cell->time - survey->design.time) <= span_s ?
+					 survey->design.cells[c].role :
+					 ROLE_NONE;
 
 		cpu_s[role == ROLE_AFTER] += role_is_side(role) ? cell->cpu_s : 0;
 		seconds[role == ROLE_AFTER] += role_is_side(role) ? cell->host_seconds : 0;
@@ -226,7 +228,7 @@ double survey_load_ratio(const struct survey *survey)
  */
 static double account_cost(struct survey *survey)
 {
-	double load = log(survey_load_ratio(survey)),
+	double load = log(survey_load_ratio(survey, INT64_MAX)),
 	       bulk_load = load + log(contrast_scale(survey->contrast));
 	double cost = fabs(load) > CLEAR_LOAD_CHANGE && fabs(bulk_load) < fabs(load) / 3 ? -1.5 : 0;
 

@@ -52,8 +52,8 @@ static inline bool survey_is_of_release(const struct survey *survey)
 	return survey->plan->releases && !survey->design.is_drift;
 }
 
-/* The after side's CPU time for each host and second, over the before side's. */
-double survey_load_ratio(const struct survey *survey);
+/* The after side's CPU time for each host and second, over the before side's, within span_s. */
+double survey_load_ratio(const struct survey *survey, int64_t span_s);
 /* A function that is above all stacks moves with the bulk's scale, and never by itself. */
 bool effect_is_root(const struct effect *effect);
 /* Measures a finding's part. False if its function did not run. */

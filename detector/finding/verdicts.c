@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "detector/finding/cost_shifts.h"
 #include "detector/finding/fold.h"
 #include "detector/finding/locate.h"
 #include "detector/shift/moves.h"
@@ -78,7 +79,8 @@ static bool keeps_its_time(const struct survey *survey, const struct effect *eff
 {
 	double ratio = log(effect_share(effect, AFTER) / effect_share(effect, BEFORE));
 
-	return fabs(ratio + log(survey_load_ratio(survey))) < fabs(ratio) / 3;
+	return fabs(ratio + log(survey_load_ratio(survey, survey->design.hold_s))) <
+	       fabs(ratio) / 3;
 }
 
 static void judge_causes(struct verdict_list *out, struct survey *survey)
@@ -105,7 +107,7 @@ static void judge_causes(struct verdict_list *out, struct survey *survey)
 				       keeps_its_time(survey, effect);
 	}
 	mem_sort(out->items, out->count, sizeof(*out->items), compare_verdicts);
-	fold_moves(out, survey);
+	cost_shifts_find(out, survey);
 }
 
 /*

@@ -5,7 +5,7 @@
 #include "detector/shift/stats.h"
 
 /* More than this are the many small effects of a few large ones. */
-#define MAX_CAUSES 64
+#define MAX_CAUSES 512
 /* Once part of an effect is explained, the rest must be this much of it, and this many deviations.
  */
 #define MIN_LEFT_PART 0.2

@@ -86,9 +86,8 @@ bool move_is_plausible(const struct cause *rise, const struct cause *fall,
 	bool is_extracted = shared_with_caller(fall, rise) >= MOSTLY * smaller;
 	bool is_inlined = shared_with_caller(rise, fall) >= MOSTLY * smaller;
 
-	/* The stacks alone show these, whatever else was edited nearby. */
-	if ((is_new && is_extracted) || (is_gone && is_inlined) ||
-	    (is_new && is_gone && are_siblings && is_balanced))
+	/* The stacks alone show a rename, whatever else was edited nearby. */
+	if (is_new && is_gone && are_siblings && is_balanced)
 		return true;
 	if (authorship == AUTHORS_DIFFER)
 		return false;

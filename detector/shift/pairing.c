@@ -260,20 +260,11 @@ struct pairing_doubt pairing_adjust(struct pairing *pairing, const struct subjec
 	return doubt_from(pairing, spread);
 }
 
-static bool knows_enough_hosts(const struct pairing *pairing)
-{
-	size_t known = 0;
-
-	for (size_t host = 0; host < pairing->history->host_count; host++)
-		known += pairing->samples[2 * host + BEFORE] && pairing->samples[2 * host + AFTER];
-	return known >= MIN_KNOWN_HOSTS;
-}
-
-struct host_agreement pairing_agreement(struct pairing *pairing, const struct subject *subject,
-					double scale)
+static struct host_agreement agreement_at(struct pairing *pairing, const struct subject *subject,
+					  double scale, bool skips_strangers)
 {
 	double before = pooled_share(pairing, subject, BEFORE), squares = 0;
-	bool skips_strangers = knows_enough_hosts(pairing);
+
 	struct host_agreement agreement = {
 		.pooled = pooled_share(pairing, subject, AFTER) / scale - before,
 	};
@@ -307,4 +298,24 @@ struct host_agreement pairing_agreement(struct pairing *pairing, const struct su
 	}
 	agreement.error = sqrt(squares);
 	return agreement;
+}
+
+struct host_agreement pairing_agreement(struct pairing *pairing, const struct subject *subject,
+					double scale)
+{
+	size_t known = 0, strangers = 0;
+
+	for (size_t host = 0; host < pairing->history->host_count; host++) {
+		known += pairing->samples[2 * host + AFTER] && pairing->samples[2 * host + BEFORE];
+		strangers += pairing->samples[2 * host + AFTER] &&
+			     !pairing->samples[2 * host + BEFORE];
+	}
+	if (!strangers || known < MIN_KNOWN_HOSTS)
+		return agreement_at(pairing, subject, scale, false);
+
+	/* The bulk's move may be the strangers' doing too. */
+	struct host_agreement scaled = agreement_at(pairing, subject, scale, true);
+	struct host_agreement plain = agreement_at(pairing, subject, 1, true);
+	plain.pooled = scaled.pooled;
+	return fabs(plain.change) < fabs(scaled.change) ? plain : scaled;
 }

@@ -1,54 +1,68 @@
 """Runs the unit and system tests and prints one total. Usage: run.py BUILD [WORD...]
 
-With words, only the test files whose names hold one of them run.
+With words, only the test files whose names hold one of them run. Each file is a process of its
+own, and as many run at once as there are CPUs.
 """
 import os
 import re
 import subprocess
 import sys
-import unittest
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
+TIMEOUT_S = 900
+
+
+def capture(*command, **options):
+    """Returns whether it succeeded, and all that it printed."""
+    try:
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                              timeout=TIMEOUT_S, **options)
+    except subprocess.TimeoutExpired as expired:
+        return False, (expired.stdout or b"").decode(errors="replace") + "\ntimed out"
+    return not done.returncode, done.stdout.decode(errors="replace")
 
 
 def run_unit(program):
-    done = subprocess.run([program], env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "STDOUT"},
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-                          errors="replace", timeout=600)
-    marks = Counter(re.findall(r"^\[ +(RUN|OK|SKIPPED) +\] (?!\d+ test)(\w+)$", done.stdout, re.M))
-    counts = Counter(passed=sum(n for (mark, _), n in marks.items() if mark == "OK"),
-                     skipped=sum(mark == "SKIPPED" for mark, _ in marks))
-    if done.returncode or not marks:
-        started = sum(n for (mark, _), n in marks.items() if mark == "RUN")
-        counts["failed"] = max(1, started - counts["passed"] - counts["skipped"])
-    if counts["failed"] or counts["skipped"]:
-        print(done.stdout)
-    print(f"{program.name}: {'FAILED' if counts['failed'] else 'ok'}", flush=True)
+    is_ok, text = capture(program, env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "STDOUT"})
+    marks = set(re.findall(r"^\[ +(RUN|OK|SKIPPED) +\] (\w+)$", text, re.M))
+    marks = Counter(mark for mark, _ in marks)
+    failed = max(marks["RUN"] - marks["OK"] - marks["SKIPPED"], not is_ok or not marks)
+    return Counter(passed=marks["OK"], failed=failed, skipped=marks["SKIPPED"]), text
+
+
+def run_system(path):
+    is_ok, text = capture(sys.executable, "-B", "-m", "unittest", "-v", path.stem, cwd=path.parent)
+    ran = sum(map(int, re.findall(r"^Ran (\d+) tests? in", text, re.M)[-1:]))
+    verdict = text.rstrip().rpartition("\n")[2]
+    counts = Counter({name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", verdict)})
+    failed = max(counts["failures"] + counts["errors"], not is_ok or not ran)
+    return Counter(passed=max(ran - failed - counts["skipped"], 0), failed=failed,
+                   skipped=counts["skipped"]), text
+
+
+def run_file(path, build):
+    start = time.monotonic()
+    counts, text = (run_unit(build / "sanitized/tests/unit" / path.stem) if path.suffix == ".c"
+                    else run_system(path))
+    if not counts["failed"]:
+        text = "".join(re.findall(r"^.*(?:\.\.\. skipped|SKIPPED).*\n", text, re.M))
+    verdict = "FAILED" if counts["failed"] else f"{counts['passed']} ok"
+    print(f"{text}{path.stem}: {verdict} in {time.monotonic() - start:.0f} s\n", end="", flush=True)
     return counts
 
 
-def run_system(names):
-    sys.path.insert(0, str(TESTS / "system"))
-    suite = unittest.defaultTestLoader.loadTestsFromNames(names)
-    result = unittest.TextTestRunner(stream=sys.stdout, verbosity=2).run(suite)
-    bad = {getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors}
-    return Counter(passed=max(0, result.testsRun - len(bad) - len(result.skipped)),
-                   failed=len(bad), skipped=len(result.skipped))
-
-
 def main(build, *words):
-    def chosen(pattern):
-        return [path.stem for path in sorted(TESTS.glob(pattern))
-                if not words or any(word in path.stem for word in words)]
-
     build = Path(build).resolve()
     os.environ["STACKSHIFT_BUILD"] = str(build)
-    total = Counter()
-    for name in chosen("unit/test_*.c"):
-        total += run_unit(build / "sanitized/tests/unit" / name)
-    total += run_system(chosen("system/test_*.py"))
+    paths = [path for pattern in ("system/test_*.py", "unit/test_*.c")
+             for path in sorted(TESTS.glob(pattern))
+             if not words or any(word in path.stem for word in words)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        total = sum(pool.map(lambda path: run_file(path, build), paths), Counter())
     print(f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped")
     return int(bool(total["failed"]) or not total["passed"])
 

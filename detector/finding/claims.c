@@ -30,18 +30,10 @@ static double change_of(const struct part_list *parts, const struct finding_part
 
 static void add_claim(struct survey *survey, const struct effect *effect, struct claim claim)
 {
-	struct position position = effect_position(effect);
-	struct candidate *slot = NULL;
+	struct candidate *slot = survey_candidate_for(survey, effect);
 
-	LIST_EACH(candidate, &survey->candidates) {
-		struct position other = effect_position(&candidate->effect);
-
-		if (other.function == position.function && other.measure == position.measure)
-			slot = candidate;
-	}
-	if (slot && slot->tag)
+	if (slot->tag)
 		return;
-	slot = slot ?: LIST_ADD(&survey->candidates);
 	*slot = (struct candidate){ *effect, 1, PRECEDENCE_GIVEN,
 				    ARENA_NEW(&survey->claims, struct claim, 1) };
 	*(struct claim *)slot->tag = claim;

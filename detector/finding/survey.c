@@ -6,6 +6,8 @@
 #include "detector/finding/claims.h"
 #include "detector/finding/quality.h"
 
+#define EDITED_ERROR_RATE 2e-4
+#define MIN_EDITED 10
 #define SEASONED_GRAINS 96
 #define ROOT_SHARE 0.97
 /* Stacks are read for this long on each side. */
@@ -53,6 +55,19 @@ void survey_clear(struct survey *survey)
 bool effect_is_root(const struct effect *effect)
 {
 	return MIN(effect_share(effect, BEFORE), effect_share(effect, AFTER)) >= ROOT_SHARE;
+}
+
+struct candidate *survey_candidate_for(struct survey *survey, const struct effect *effect)
+{
+	struct position position = effect_position(effect);
+
+	LIST_EACH(candidate, &survey->candidates) {
+		struct position other = effect_position(&candidate->effect);
+
+		if (other.function == position.function && other.measure == position.measure)
+			return candidate;
+	}
+	return LIST_ADD(&survey->candidates);
 }
 
 bool survey_measure_part(struct survey *survey, const struct finding_part *part, struct effect *out)
@@ -114,6 +129,28 @@ static bool is_edited(struct survey *survey, uint32_t function)
 	const struct source_range *range = range_of(survey);
 
 	return range && change_set_find(&range->changes, &survey->functions[function]);
+}
+
+/* Few functions are edited in a release, so they can share a budget of their own. */
+static int admit_edited(struct survey *survey, struct error *error)
+{
+	double min_delta = survey->analysis->options->min_delta;
+
+	LIST_EACH(effect, &survey->effects) {
+		if (!survey_is_of_release(survey) ||
+		    !effect_holds(effect, min_delta, EDITED_ERROR_RATE / MIN_EDITED))
+			continue;
+		int err = loaded_functions(survey->analysis->loaded, &survey->functions, error);
+		if (err)
+			return err;
+
+		double edited = (double)MAX(range_of(survey)->changes.functions.count, MIN_EDITED);
+		if (effect->doubt < EDITED_ERROR_RATE / edited &&
+		    is_edited(survey, effect_position(effect).function))
+			*survey_candidate_for(survey, effect) =
+				(struct candidate){ *effect, 1, PRECEDENCE_CERTAIN };
+	}
+	return 0;
 }
 
 static void set_preferences(struct survey *survey)
@@ -183,11 +220,12 @@ static int find_causes(struct survey *survey, size_t scale, struct error *error)
 	forget_causes(survey);
 	contrast_set_scale(survey->contrast, scale);
 	measure_all(survey);
-	claims_add(survey);
-	if (!needs_causes(survey))
-		return 0;
 
-	int err = loaded_functions(survey->analysis->loaded, &survey->functions, error);
+	int err = admit_edited(survey, error);
+	claims_add(survey);
+	if (err || !needs_causes(survey))
+		return err;
+	err = loaded_functions(survey->analysis->loaded, &survey->functions, error);
 	if (err)
 		return err;
 	quality_screen(survey);

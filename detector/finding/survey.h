@@ -56,6 +56,8 @@ static inline bool survey_is_of_release(const struct survey *survey)
 double survey_load_ratio(const struct survey *survey, int64_t span_s);
 /* A function that is above all stacks moves with the bulk's scale, and never by itself. */
 bool effect_is_root(const struct effect *effect);
+/* The candidate at the effect's position, which is added empty if there is none. */
+struct candidate *survey_candidate_for(struct survey *survey, const struct effect *effect);
 /* Measures a finding's part. False if its function did not run. */
 bool survey_measure_part(struct survey *survey, const struct finding_part *part,
 			 struct effect *out);

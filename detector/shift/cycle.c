@@ -47,6 +47,8 @@ void cycle_remove(const struct series_point *series, struct step_point *points, 
 		return;
 
 	size_t phases = (size_t)MIN(round((double)(count - 1) / periods), MAX_PHASES);
+	if (phases < MIN_PHASES - 1)
+		return;
 	AUTO_FREE double *detrended = xcalloc(count, sizeof(double));
 	AUTO_FREE double *pattern = xcalloc(phases, sizeof(double));
 	LIST(double) by_phase[MAX_PHASES] = {};

@@ -68,7 +68,8 @@ void split_clip_spikes(struct step_point *points, size_t count, double deviation
 			continue;
 		double median = quantile(around, MEDIAN_POINTS, 0.5);
 		double off = fabs(original[i] - median);
-		points[i].value = median + copysign(MIN(off, MAX(2 * reach - off, 0)), original[i] - median);
+		points[i].value = median +
+				  copysign(MIN(off, MAX(2 * reach - off, 0)), original[i] - median);
 	}
 }
 

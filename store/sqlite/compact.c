@@ -137,7 +137,7 @@ static int merge_some(struct compactor *compactor, const struct period *period)
 	}
 
 	int err = db_end(store, compactor->error);
-	if (err || !ids.count)
+	if (err || !ids.items || !ids.count)
 		return err;
 	if (merge_parts(&parts, store->layout, compactor->compaction, &merged)) {
 		note_damage(compactor, "a part beside", ids.items[0]);

@@ -91,7 +91,7 @@ static int run_replay(struct store *store, size_t hosts, int64_t from, int64_t t
 		}
 	}
 	err = err ?: replay_compaction(&replay, to + 900, error);
-	if (!err)
+	if (!err && replay.windows)
 		printf("{\"ingest_ms\": %.3f, \"compaction_ms\": %.3f, \"stacks\": %zu, \"bytes\": %zu}\n",
 		       (double)replay.ingest_ns / NS_PER_MS / (double)replay.windows,
 		       (double)replay.compaction_ns / NS_PER_MS / (double)replay.windows,

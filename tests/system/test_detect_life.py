@@ -98,7 +98,8 @@ class Tuples(FleetCase):
         self.release("v4")
         self.wait(8)
         rows = self.tuples("v3")
-        self.assertEqual((rows["pay_read"]["label"], rows["pay_read"]["steps_after"]), ("benign", 7))
+        self.assertEqual(rows["pay_read"]["label"], "benign")
+        self.assertEqual(rows["pay_read"]["steps_after"], 7)
         self.assertEqual(rows["cart_read"]["steps_before"], 30)
 
     def test_a_final_row_never_changes(self):
@@ -118,7 +119,8 @@ class Tuples(FleetCase):
         self.stackshift("detect", "--data", self.data, "--warm-up", "1h")
         after = self.tuples("v2")
         self.assertEqual(after["pay_read_a"], before["pay_read_a"])
-        self.assertGreater(after["cart_read_a"]["steps_after"], before["cart_read_a"]["steps_after"])
+        self.assertGreater(after["cart_read_a"]["steps_after"],
+                           before["cart_read_a"]["steps_after"])
 
     def test_a_caller_whose_own_code_got_cheaper_is_no_cause_of_a_rise_below_it(self):
         self.wait(8)

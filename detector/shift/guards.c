@@ -198,6 +198,15 @@ static bool is_usual_level(const struct trace *trace, double first, double end, 
 	double rises[] = { whole_rise, now - level_over(trace, -LEVEL_POINTS, 0, false).mean,
 			   now - level_over(trace, first - day, near_end - day, false).mean };
 
+	/* Without a deploy or a day before to go by, a level that the series has had is its own
+	 * swing. */
+	for (int ago = CYCLE_POINTS; ago < MIN(day, 3 * CYCLE_MAX_POINTS) &&
+				     !trace->design->before_deploy && isnan(rises[2]);
+	     ago += CYCLE_POINTS / 2)
+		if ((now - level_over(trace, -ago, CYCLE_POINTS / 2.0 - ago, false).mean) / size <
+			    0.25 &&
+		    trace->from == INT64_MIN)
+			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(rises); i++)
 		if (rises[i] / size > 0.5)
 			return false;

@@ -15,6 +15,9 @@ PLAIN_STACKSHIFT = BUILD / "stackshift"
 STACKSHIFT = Path(os.environ.get("STACKSHIFT", BUILD / "sanitized/stackshift")).resolve()
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "sampling needs root")
+needs_mounts = unittest.skipIf(
+    subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode,
+    "a mount namespace needs root, and a / that is a mount point")
 
 
 def wait_until(condition, what, timeout=60):

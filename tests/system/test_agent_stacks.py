@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import STACKSHIFT, needs_root
+from harness import STACKSHIFT, needs_mounts, needs_root
 from sampling import SOURCES, Profile, SamplingCase, build, go_environment
 
 SECONDS = 0.6
@@ -186,6 +186,7 @@ class Processes(StackCase):
         loop = 'for i in $(seq 25); do "$0" plain 0.04; done'
         self.check(self.record("sh", "-c", loop, build("subject.c")), "_start", "main", "heavy")
 
+    @needs_mounts
     def test_a_reused_pid_seen_from_inside_a_pid_namespace(self):
         other = build("subject.c", "-no-pie", "-Dheavy=heavy_after", "-Dlight=light_after", "-O1")
         subprocess.run(["unshare", "--pid", "--mount-proc", "--kill-child", STACKSHIFT,
@@ -196,6 +197,7 @@ class Processes(StackCase):
         self.assert_share(profile, 0.375, "main", "heavy_after")
         self.assert_complete(profile)
 
+    @needs_mounts
     def test_own_pid_and_mount_namespaces(self):
         (self.work / "private").mkdir()
         script = 'mount -t tmpfs none "$1"; cp "$0" "$1"; exec "$1/subject" paused "$2"'

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/timestamp.h"
+#include "detector/shift/placebo.h"
 #include "detector/shift/split.h"
 #include "detector/shift/stats.h"
 
@@ -38,6 +39,7 @@ const char *objection_name(enum objection objection)
 		[OBJECTION_WARM_UP] = "warm_up",
 		[OBJECTION_CYCLE] = "cycle",
 		[OBJECTION_TREND] = "trend",
+		[OBJECTION_USUAL] = "usual",
 		[OBJECTION_ODD_HOSTS] = "odd_hosts",
 	};
 
@@ -281,12 +283,15 @@ enum objection guards_check_time(const struct trace *trace, struct step_estimate
 	if (trace->design->is_drift)
 		return is_slow_cycle(trace, first, end, size) ? OBJECTION_CYCLE : OBJECTION_NONE;
 	if (is_usual_level(trace, first, end, size, after.mean - before.mean))
-		return OBJECTION_BRIEF;
+		return OBJECTION_USUAL;
 	if (is_warm_up(trace, first, end, size, deviation))
 		return OBJECTION_WARM_UP;
 	if (guards_find_cycle(trace, size, deviation))
 		return OBJECTION_CYCLE;
-	return is_trend(trace, first, step, deviation) ? OBJECTION_TREND : OBJECTION_NONE;
+	if (is_trend(trace, first, step, deviation))
+		return OBJECTION_TREND;
+	return placebo_stands_out(trace, size, after.mean - before.mean) ? OBJECTION_NONE :
+									   OBJECTION_USUAL;
 }
 
 enum objection guards_check_hosts(const struct host_agreement *agreement, double change)

@@ -10,10 +10,11 @@ enum objection {
 	OBJECTION_NONE,
 	OBJECTION_TOO_EARLY,   /* the after side is shorter than the hold time */
 	OBJECTION_FEW_SAMPLES, /* counting alone could have done it */
-	OBJECTION_BRIEF,       /* a spike or a dip carries it, or it is fading */
+	OBJECTION_BRIEF,       /* a spike carries it, or it is fading */
 	OBJECTION_WARM_UP,     /* the earlier release began the same way */
 	OBJECTION_CYCLE,       /* the same happened a day or a week earlier, and passed */
 	OBJECTION_TREND,       /* it was on its way already */
+	OBJECTION_USUAL,       /* the function often moves this much, or has often been there */
 	OBJECTION_ODD_HOSTS,   /* the hosts do not agree */
 };
 

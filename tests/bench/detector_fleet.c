@@ -179,8 +179,6 @@ static void run_quiet(struct store *store, const double *args)
 {
 	struct world world = { (uint64_t)args[0], 4, START + 20 * HOUR_S, 20 * HOUR_S };
 	struct synthetic_fleet fleet = fleet_of(&world, 3, PASS_S);
-	if (args[2])
-		fleet.functions = args[2]; // DBG
 
 	while (fleet.to < START + (int64_t)args[1] * DAY_S) {
 		advance(store, &fleet, PASS_S);

@@ -119,7 +119,8 @@ static bool is_embedded_elsewhere(const struct provenance *from)
 int access_check_provenance(const struct access_options *options, const struct provenance *from,
 			    struct error *error)
 {
-	/* A browser offers no credentials to a rebound name, so a guarded collector has any name.
+	/*
+	 * A browser offers no credentials to a rebound name, so a guarded collector has any name.
 	 */
 	if (from->host && address_is_loopback(&options->listen) && !access_is_guarded(options) &&
 	    !is_own_name(options, from->host))

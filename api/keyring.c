@@ -101,7 +101,7 @@ static int load_tls(struct keyring *keyring, struct error *error)
 		  "the certificate in force is valid until %s",
 		  timestamp_format(tls_expiry(tls), expiry));
 	pthread_mutex_lock(&keyring->lock);
-	AUTO(tls) struct tls *former = keyring->tls;
+	AUTO(tls) __attribute__((unused)) struct tls *former = keyring->tls;
 	keyring->tls = tls;
 	pthread_mutex_unlock(&keyring->lock);
 	source->content = content;
@@ -209,7 +209,8 @@ int keyring_check(struct keyring *keyring, enum role role, const char *token,
 	if (role == ROLE_ANYONE || !access_is_guarded(options))
 		return 0;
 	if (options->client_ca_file) {
-		/* On every request, since a connection may outlast an authority or a certificate.
+		/*
+		 * On every request, since a connection may outlast an authority or a certificate.
 		 */
 		AUTO(tls) struct tls *tls = keyring_tls(keyring);
 

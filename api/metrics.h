@@ -14,7 +14,8 @@ extern const char *const task_names[TASK_COUNT];
 struct task_metrics {
 	_Atomic uint64_t runs, failures;
 	_Atomic int64_t duration_ns; /* of the latest run */
-	/* When the latest good run began, in Unix seconds; what came before it has been dealt with.
+	/*
+	 * When the latest good run began, in Unix seconds; what came before it has been dealt with.
 	 */
 	_Atomic int64_t done_until;
 };

@@ -29,7 +29,8 @@ struct answer {
 
 /* Frees json and note. The stream is the asker's. */
 void answer_clear(struct answer *answer);
-/* One remark for the person who asked, such as why the answer is empty. Use it instead of the log.
+/*
+ * One remark for the person who asked, such as why the answer is empty. Use it instead of the log.
  */
 void answer_note(struct answer *answer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static void compose(struct error *error, const char *cause, const char *format, va_list args)
+__attribute__((format(printf, 3, 0))) static void compose(struct error *error, const char *cause,
+							  const char *format, va_list args)
 {
 	struct error composed;
 

@@ -1,4 +1,5 @@
-/* One line per event on standard error. Control characters are masked, so text cannot forge lines.
+/*
+ * One line per event on standard error. Control characters are masked, so text cannot forge lines.
  */
 #pragma once
 

@@ -11,7 +11,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
 
-/* AUTO(noun) frees a pointer with noun_free() when it leaves scope; DEFINE_AUTO makes that legal.
+/*
+ * AUTO(noun) frees a pointer with noun_free() when it leaves scope; DEFINE_AUTO makes that legal.
  */
 #define AUTO(noun) __attribute__((cleanup(noun##_cleanup)))
 #define DEFINE_AUTO(noun, type, release)               \

@@ -30,8 +30,10 @@ static size_t group_mark_length(const char *text, char decimal_mark)
 	return text_starts_with(text, "\u2019") ? strlen("\u2019") : space_length(text);
 }
 
-/* Copies the whole part without its group marks. The last group has three digits, as has every
- * other but in India, where they have two. NULL if the groups are not like that. */
+/*
+ * Copies the whole part without its group marks. The last group has three digits, as has every
+ * other but in India, where they have two. NULL if the groups are not like that.
+ */
 static const char *copy_whole_part(const char *text, char decimal_mark, char **to)
 {
 	size_t digits = strspn(text, DIGITS), mark;

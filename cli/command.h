@@ -13,7 +13,8 @@ struct command {
 	const char *name;
 	enum command_group group;
 	const char *summary;
-	/* argv[0] is the command's name. Returns an exit code, or a negative errno with error set.
+	/*
+	 * argv[0] is the command's name. Returns an exit code, or a negative errno with error set.
 	 */
 	int (*run)(int argc, char **argv, struct command_line *line, struct error *error);
 };

@@ -1,5 +1,7 @@
-/* Findings and gate verdicts as text. Members may be missing, since they may come from another
- * version. */
+/*
+ * Findings and gate verdicts as text. Members may be missing, since they may come from another
+ * version.
+ */
 #pragma once
 
 #include "base/json.h"

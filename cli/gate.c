@@ -18,6 +18,7 @@ static const struct usage usage = {
 
 static void add_cells(struct table *table, const json_t *row)
 {
+	const char *doubt = json_get_text(row, "objection") ?: "unsure";
 	char change[CHANGE_TEXT_SIZE];
 
 	cell_text(table, row, "function");
@@ -26,9 +27,7 @@ static void add_cells(struct table *table, const json_t *row)
 	cell_percent(table, row, "share_after");
 	table_add(table, "%s", format_change(row, "delta_normalised", change));
 	table_add(table, "%s",
-		  json_is_true(json_object_get(row, "regressed")) ? "regressed" :
-		  json_get_text(row, "objection")		  ?:
-								    "unsure");
+		  json_is_true(json_object_get(row, "regressed")) ? "regressed" : doubt);
 }
 
 static void print(const json_t *answer)

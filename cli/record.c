@@ -123,9 +123,11 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 		options.recording.command = (char *const *)line->arguments.items;
 	}
 
-	err = file_draft_open(&draft, options.output, 0644, error)		   ?:
-		      recording_make(&options.recording, &profile, &status, error) ?:
-		      write_profile(profile, format_of(&options), &draft, error);
+	err = file_draft_open(&draft, options.output, 0644, error);
+	if (!err)
+		err = recording_make(&options.recording, &profile, &status, error);
+	if (!err)
+		err = write_profile(profile, format_of(&options), &draft, error);
 	if (err)
 		return err;
 	report(profile, options.output);

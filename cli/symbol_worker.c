@@ -80,7 +80,8 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	options.source.search.use_debuginfod = getenv("DEBUGINFOD_URLS");
 	err = binary_read(&options.source, &table, error);
 	fputs(error->text, stderr);
-	/* No exit handlers: libdebuginfod leaks a stream, which a sanitizer would make a failure.
+	/*
+	 * No exit handlers: libdebuginfod leaks a stream, which a sanitizer would make a failure.
 	 */
 	if (err)
 		_exit(err == -ENOENT ? WORKER_EXIT_NOT_FOUND : WORKER_EXIT_NOT_ELF);

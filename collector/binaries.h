@@ -21,7 +21,8 @@ DEFINE_AUTO(binaries, struct binaries, binaries_free)
 /* Whether an agent should upload this build. -EINVAL if build_id is not one. */
 int binaries_wanted(struct store *store, const char *build_id, bool *wanted, struct error *error);
 
-/* A file without a name in the store's cache folder, to write an upload to. The caller closes it.
+/*
+ * A file without a name in the store's cache folder, to write an upload to. The caller closes it.
  */
 int binaries_open_upload(struct store *store, int *fd, struct error *error);
 

@@ -8,7 +8,8 @@
 bool stored_table_has_binary(uint32_t quality);
 enum table_level stored_table_level(uint32_t quality);
 
-/* Leaves *out NULL if there is no table. One that cannot be decoded is logged and taken as empty.
+/*
+ * Leaves *out NULL if there is no table. One that cannot be decoded is logged and taken as empty.
  */
 int stored_table_load(struct store *store, const char *build_id, uint32_t *quality,
 		      struct address_table **out, struct error *error);

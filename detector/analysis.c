@@ -1,6 +1,7 @@
 #include "detector/analysis.h"
 
-/* A backlog is worked through in time order, so reading this far ahead serves the next steps too.
+/*
+ * A backlog is worked through in time order, so reading this far ahead serves the next steps too.
  */
 #define READ_AHEAD_S (4 * DAY_S)
 

@@ -113,8 +113,9 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return COMPARE(b->has_regressed, a->has_regressed)     ?:
-		       COMPARE(b->effect.high, a->effect.high) ?:
+	if (b->has_regressed != a->has_regressed)
+		return COMPARE(b->has_regressed, a->has_regressed);
+	return COMPARE(b->effect.high, a->effect.high) ?:
 		       COMPARE(a->effect.subject.functions[0], b->effect.subject.functions[0]);
 }
 
@@ -184,10 +185,13 @@ static int judge(struct analysis *analysis, const struct gate_query *query, cons
 {
 	AUTO_CLEAR(judgement) struct judgement judgement = { query };
 	struct survey *survey = &judgement.survey;
-	int err = calendar_read_totals(&analysis->calendar, analysis->store, plan->from, error) ?:
-			  survey_open(survey, analysis, plan, error)				?:
-			  survey_run(survey, error)						?:
-			  loaded_functions(analysis->loaded, &survey->functions, error);
+	int err = calendar_read_totals(&analysis->calendar, analysis->store, plan->from, error);
+	if (!err)
+		err = survey_open(survey, analysis, plan, error);
+	if (!err)
+		err = survey_run(survey, error);
+	if (!err)
+		err = loaded_functions(analysis->loaded, &survey->functions, error);
 
 	if (err)
 		return err;

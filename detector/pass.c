@@ -59,12 +59,17 @@ static int analyse(struct pass *pass, const struct service *service,
 		return err;
 
 	struct schedule schedule = { &analysis, progress };
-	err = progress_read_releases(progress, pass->store, &analysis.calendar, error)		?:
-		      findings_read(pass->store, &analysis.calendar, &analysis.findings, error) ?:
-		      schedule_prepare(&schedule, error)					?:
-		      schedule_find(&schedule, error)						?:
-		      write_findings(&analysis, error)						?:
-		      schedule_label(&schedule, error);
+	err = progress_read_releases(progress, pass->store, &analysis.calendar, error);
+	if (!err)
+		err = findings_read(pass->store, &analysis.calendar, &analysis.findings, error);
+	if (!err)
+		err = schedule_prepare(&schedule, error);
+	if (!err)
+		err = schedule_find(&schedule, error);
+	if (!err)
+		err = write_findings(&analysis, error);
+	if (!err)
+		err = schedule_label(&schedule, error);
 	if (err)
 		return err;
 	progress->service.revision = service->revision;
@@ -77,10 +82,8 @@ static bool is_due(const struct pass *pass, const struct service *service,
 	struct detector_options defaults = {};
 
 	settings_defaults(detector_settings, &defaults);
-	*options = detector_options_for(pass->options		   ?:
-						progress->is_known ? &progress->options :
-								     &defaults,
-					pass->store);
+	const struct detector_options *last = progress->is_known ? &progress->options : &defaults;
+	*options = detector_options_for(pass->options ?: last, pass->store);
 	return !progress->is_known || progress->revision != service->revision ||
 	       schedule_options_ask_more(&progress->options, options) ||
 	       (options->retry_sources && progress->has_source_problem);

@@ -98,7 +98,8 @@ static bool is_new_grain(const struct schedule *schedule)
 	       timestamp_floor(calendar->now, calendar->scope.grain_s);
 }
 
-/* Lists what the release changed, unless that is known. is_news says whether anything was learnt.
+/*
+ * Lists what the release changed, unless that is known. is_news says whether anything was learnt.
  */
 static int describe(struct schedule *schedule, uint32_t release, bool *is_news, struct error *error)
 {

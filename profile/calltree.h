@@ -50,6 +50,7 @@ uint32_t *calltree_preorder(const struct calltree *tree);
  * no subtree's total moves by a whole unit. With a random phase the expected change is zero.
  */
 void calltree_round(struct calltree *tree, uint64_t unit_ns, uint64_t phase);
-/* Moves the time of the rarest stacks to their callers until at most max_nodes hold or lead to any.
+/*
+ * Moves the time of the rarest stacks to their callers until at most max_nodes hold or lead to any.
  */
 void calltree_fold_rare(struct calltree *tree, size_t max_nodes);

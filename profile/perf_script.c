@@ -250,7 +250,8 @@ static void begin_sample(struct perf_reader *reader, const struct heading *headi
 	reader->heading = *heading;
 }
 
-/* With --header: "# event : name = cycles, ... { sample_period, sample_freq } = 99, ... freq = 1"
+/*
+ * With --header: "# event : name = cycles, ... { sample_period, sample_freq } = 99, ... freq = 1"
  */
 static void read_comment(struct perf_reader *reader, const char *line)
 {

@@ -41,7 +41,8 @@ struct decoder {
 	uint32_t *strings; /* the input's string index -> the profile's */
 	uint32_t *modules; /* by mapping; 0 until a location needs it */
 	struct idmap mappings, functions;
-	/* Most writers number their locations from 1. Only those after a break in that are mapped.
+	/*
+	 * Most writers number their locations from 1. Only those after a break in that are mapped.
 	 */
 	size_t numbered_locations;
 	struct idmap locations;

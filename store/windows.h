@@ -37,7 +37,8 @@ int store_append(struct store *store, struct window *windows, size_t count,
 struct compaction {
 	int64_t now;		   /* a period that ended well before this gets its final form */
 	int64_t step_stacks_since; /* older stacks are kept only by the grain */
-	/* A release's slices may wait while they are fewer than this and none starts before then.
+	/*
+	 * A release's slices may wait while they are fewer than this and none starts before then.
 	 */
 	size_t batch_slices;
 	int64_t overdue_before;

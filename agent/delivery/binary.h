@@ -1,4 +1,5 @@
-/* A sampled binary on its way out. Open descriptors keep it readable whatever happens to its path.
+/*
+ * A sampled binary on its way out. Open descriptors keep it readable whatever happens to its path.
  */
 #pragma once
 

@@ -53,7 +53,8 @@ static struct perf_event_attr attributes_of(bool reports)
 
 static int open_for_scope(enum scope_kind scope, int cgroup_fd, int cpu)
 {
-	/* With SCOPE_PIDS this one only owns the buffer, which has to outlast any watched thread.
+	/*
+	 * With SCOPE_PIDS this one only owns the buffer, which has to outlast any watched thread.
 	 */
 	struct perf_event_attr attributes = attributes_of(scope != SCOPE_PIDS);
 

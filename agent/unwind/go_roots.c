@@ -59,7 +59,8 @@ bool go_is_root(struct image *image, uint64_t address)
 	if (!read_table(image, 0, &header, sizeof(header)) ||
 	    (header.magic != MAGIC_1_18 && header.magic != MAGIC_1_20))
 		return false;
-	/* Go's text is the first in the section unless C code, which has .eh_frame, is linked in.
+	/*
+	 * Go's text is the first in the section unless C code, which has .eh_frame, is linked in.
 	 */
 	if (!header.text_start && image->layout.eh_frame.size)
 		return false;

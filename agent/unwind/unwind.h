@@ -17,7 +17,8 @@ struct user_stack {
 	enum stack_end end;
 	bool has_unmapped_address; /* the mappings may be out of date */
 	bool has_guess;		   /* a caller was found by searching the stack */
-	/* When checking against libunwind: the steps compared, and those that came out otherwise.
+	/*
+	 * When checking against libunwind: the steps compared, and those that came out otherwise.
 	 */
 	size_t steps_checked, steps_differing;
 	struct user_frame frames[AGENT_MAX_USER_FRAMES]; /* the leaf first */

@@ -9,7 +9,8 @@ extern const struct setting selection_settings[];
 
 /* Gives a missing end its value. -EINVAL if the range is empty. */
 int selection_complete(struct selection *selection, struct error *error);
-/* Returns -ENOENT, saying why the selection has no samples and what there is, or a store's error.
+/*
+ * Returns -ENOENT, saying why the selection has no samples and what there is, or a store's error.
  */
 int selection_explain_empty(const struct selection *selection, struct store *store,
 			    struct error *error);

@@ -1,4 +1,5 @@
-/* The functions whose edits could have caused a change, and how much an edit to each would prove.
+/*
+ * The functions whose edits could have caused a change, and how much an edit to each would prove.
  */
 #pragma once
 
@@ -34,7 +35,8 @@ struct lead_list {
 struct lead_list leads_find(const struct cause *cause, const struct stack_diff *diff,
 			    const struct function *functions);
 
-/* How far an edit bears on the lead's link. Without one, it is the function's own work that moved.
+/*
+ * How far an edit bears on the lead's link. Without one, it is the function's own work that moved.
  */
 enum reach lead_reach(const struct lead *lead, const struct function_change *change);
 /* The odds that this edit is the cause, against "nothing that the stacks show". */

@@ -99,8 +99,10 @@ static const char *used_name(const struct source_range *range, const struct outs
 	return name;
 }
 
-/* A callee that has no frames anywhere may be inlined, and its work then counts as the function's
- * own. */
+/*
+ * A callee that has no frames anywhere may be inlined, and its work then counts as the function's
+ * own.
+ */
 static void weigh_inlined(const struct source_range *range, const struct lead_list *leads,
 			  struct evidence *evidence)
 {

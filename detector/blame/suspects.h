@@ -11,7 +11,8 @@ struct suspect {
 	const struct commit *commit;
 	double confidence; /* they add up to less than 1 */
 	char *reason;
-	/* The edit that points to it, and the sampled function that was edited. Either may be NULL.
+	/*
+	 * The edit that points to it, and the sampled function that was edited. Either may be NULL.
 	 */
 	const struct function_change *change;
 	const struct function *function;

@@ -257,8 +257,9 @@ static int measure_all(struct analysis *analysis, struct progress *progress, uin
 	AUTO_CLEAR(bench)
 	struct bench bench = { .progress = progress,
 			       .was_rolled_back = calendar_was_rolled_back(calendar, release) };
-	int err = survey_open(&bench.survey, analysis, &plan, error) ?:
-			  loaded_functions(analysis->loaded, &bench.survey.functions, error);
+	int err = survey_open(&bench.survey, analysis, &plan, error);
+	if (!err)
+		err = loaded_functions(analysis->loaded, &bench.survey.functions, error);
 
 	if (err)
 		return err;
@@ -273,9 +274,9 @@ static int measure_all(struct analysis *analysis, struct progress *progress, uin
 			  progress->releases[release].has_final ? tuple->time : plan.design.time,
 			  json_dumps(tuple->json, JSON_COMPACT | JSON_REAL_PRECISION(9)));
 	}
-	return err					     ?:
-		       loaded_check(analysis->loaded, error) ?:
-		       batch_write(&batch, analysis->store, error);
+	if (!err)
+		err = loaded_check(analysis->loaded, error);
+	return err ?: batch_write(&batch, analysis->store, error);
 }
 
 static size_t count_final(const struct tuple_list *tuples)

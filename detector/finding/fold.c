@@ -74,7 +74,8 @@ static bool are_peers(const struct verdict *a, const struct verdict *b)
 	       a->release == b->release && a->change * b->change > 0;
 }
 
-/* Beside so large a regression the bulk is a poor yardstick, and a slight gain is no achievement.
+/*
+ * Beside so large a regression the bulk is a poor yardstick, and a slight gain is no achievement.
  */
 static void fold_slight_gains(struct verdict_list *verdicts)
 {

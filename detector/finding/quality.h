@@ -8,7 +8,8 @@
 
 /* Whether it is a stand-in such as [truncated], or has only an address for a name. */
 bool function_is_nameless(const struct function *function);
-/* Whether a change of the stacks' quality between the contrast's sides can account for the effect.
+/*
+ * Whether a change of the stacks' quality between the contrast's sides can account for the effect.
  */
 bool quality_explains(const struct contrast *contrast, const struct effect *effect,
 		      const struct function *function);

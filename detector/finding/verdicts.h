@@ -1,4 +1,5 @@
-/* What a survey's causes come to: each with its release and suspects, and folded to one a finding.
+/*
+ * What a survey's causes come to: each with its release and suspects, and folded to one a finding.
  */
 #pragma once
 

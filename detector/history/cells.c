@@ -70,9 +70,9 @@ static int compare_totals(const void *left, const void *right)
 {
 	const struct total *a = left, *b = right;
 
-	return COMPARE(a->time, b->time)	       ?:
-		       COMPARE(a->release, b->release) ?:
-							 COMPARE(a->host, b->host);
+	if (a->time != b->time)
+		return COMPARE(a->time, b->time);
+	return COMPARE(a->release, b->release) ?: COMPARE(a->host, b->host);
 }
 
 int totals_read(struct store *store, const struct cell_scope *scope,

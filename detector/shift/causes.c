@@ -6,7 +6,8 @@
 
 /* More than this are the many small effects of a few large ones. */
 #define MAX_CAUSES 512
-/* Once part of an effect is explained, the rest must be this much of it, and this many deviations.
+/*
+ * Once part of an effect is explained, the rest must be this much of it, and this many deviations.
  */
 #define MIN_LEFT_PART 0.2
 #define LEFT_DEVIATIONS 4.0
@@ -74,8 +75,10 @@ static double uncovered_part(const struct weight *weight)
 	return both(weight->all) > 0 ? both(weight->uncovered) / both(weight->all) : 1;
 }
 
-/* The trees compare a caller with its callee on the very same samples, so they are used if they can
- * be. */
+/*
+ * The trees compare a caller with its callee on the very same samples, so they are used if they can
+ * be.
+ */
 static double score_of(const struct contender *contender)
 {
 	const struct weight *weight = &contender->weight;
@@ -111,7 +114,8 @@ static struct contender *choose(struct contender *contenders, size_t count)
 	return best;
 }
 
-/* Works out what is left of a contender's change now that `taken` is covered. False if too little.
+/*
+ * Works out what is left of a contender's change now that `taken` is covered. False if too little.
  */
 static bool reassess(struct contender *contender, const struct stack_diff *diff,
 		     const struct contender *taken, double min_change)

@@ -10,27 +10,17 @@
 /* The spread between builds is read off the largest functions, if there are enough of them. */
 #define SPREAD_FUNCTIONS 64
 #define SPREAD_MIN_FUNCTIONS 10
-#define SPREAD_MIN_SAMPLES 100
 /* Assumed while time's noise still hides it. */
 #define MIN_SPREAD 0.003
 /* Their median |z| would be NORMAL_MAD by time's noise alone; this leaves room for chance. */
 #define SPREAD_MEDIAN_SCORE 0.85
 #define SCREEN_SCORE 3.0
-#define DIVERGENCE 0.05
 /* Objections cost a read of the panel, so only effects with less doubt than this are checked. */
 #define CHECKED_DOUBT 1e-3
 /* Less change than this in the faulty stacks is that of the programs which have them. */
 #define QUALITY_RELATIVE_CHANGE 0.3
 /* A shift undoes another if it takes back this much of it. */
 #define UNDO_FRACTION 0.6
-
-struct ranked {
-	uint32_t function;
-	enum measure measure;
-	double counts[2];
-	double habit;
-	double share;
-};
 
 struct stratum {
 	bool is_learnt;
@@ -39,123 +29,31 @@ struct stratum {
 };
 
 struct contrast {
-	const struct design *design;
-	struct pairing *pairing;
-	double samples[2], faulty[2];
-	LIST(struct ranked) subjects;
-	LIST(struct ranked) leaves; /* the self counts that are large on both sides */
-	struct bulk bulk;
-	struct bulk_function *selves; /* one for each function */
+	struct ranking sums;
 	struct yardstick yardstick;
 	struct stratum *strata;
 	size_t stratum_count;
-	/* The variance by which unchanged functions differ between the sides, relatively; or NAN.
+	/*
+	 * The variance by which unchanged functions differ between the sides, relatively; or NAN.
 	 */
 	double build_variance;
 };
 
-static int compare_ranked(const void *left, const void *right)
-{
-	const struct ranked *a = left, *b = right;
-
-	return COMPARE(b->share, a->share)		 ?:
-		       COMPARE(a->function, b->function) ?:
-							   COMPARE(a->measure, b->measure);
-}
-
-static struct ranked sum_sides(struct contrast *contrast, const uint32_t *cells, size_t count,
-			       uint32_t function, enum measure measure)
-{
-	const float *counts = history_counts(contrast->design->history, function, measure);
-	struct subject subject = subject_of(function, measure);
-	struct ranked sums = { function, measure, .habit = 1 };
-
-	for (size_t i = 0; i < count; i++)
-		sums.counts[contrast->design->cells[cells[i]].role == ROLE_AFTER] +=
-			counts[cells[i]];
-	sums.share = MAX(sums.counts[BEFORE] / contrast->samples[BEFORE],
-			 sums.counts[AFTER] / contrast->samples[AFTER]);
-	if (sums.counts[BEFORE])
-		sums.habit = pairing_habit(contrast->pairing, &subject);
-	return sums;
-}
-
-static bool diverges(const struct ranked *self, const struct ranked *inclusive)
-{
-	double before = self->counts[BEFORE] + 0.5, after = self->counts[AFTER] + 0.5;
-	double gap = log(after / before * (inclusive->counts[BEFORE] + 0.5) /
-			 (inclusive->counts[AFTER] + 0.5));
-
-	return fabs(gap) > DIVERGENCE + SCREEN_SCORE * sqrt(1 / before + 1 / after);
-}
-
-static void rank_subjects(struct contrast *contrast, const uint32_t *cells, size_t cell_count)
-{
-	size_t count = contrast->design->history->functions.count;
-	struct bulk_function *selves = contrast->selves = xcalloc(count, sizeof(*selves));
-
-	for (uint32_t f = 0; f < count; f++) {
-		struct ranked inclusive = sum_sides(contrast, cells, cell_count, f,
-						    MEASURE_INCLUSIVE);
-		struct ranked self = sum_sides(contrast, cells, cell_count, f, MEASURE_SELF);
-
-		if (inclusive.share > 0)
-			*LIST_ADD(&contrast->subjects) = inclusive;
-		if (self.share > 0 &&
-		    (self.counts[BEFORE] < DISTINCT_SELF * inclusive.counts[BEFORE] ||
-		     self.counts[AFTER] < DISTINCT_SELF * inclusive.counts[AFTER]))
-			*LIST_ADD(&contrast->subjects) = self;
-		selves[f] = (struct bulk_function){
-			.before = self.counts[BEFORE],
-			.expected = self.counts[BEFORE] * self.habit * contrast->samples[AFTER] /
-				    contrast->samples[BEFORE],
-			.after = self.counts[AFTER],
-			.abstains = diverges(&self, &inclusive),
-		};
-		if (MIN(self.counts[BEFORE], self.counts[AFTER]) >= SPREAD_MIN_SAMPLES)
-			*LIST_ADD(&contrast->leaves) = self;
-	}
-	mem_sort(contrast->subjects.items, contrast->subjects.count, sizeof(struct ranked),
-		 compare_ranked);
-	mem_sort(contrast->leaves.items, contrast->leaves.count, sizeof(struct ranked),
-		 compare_ranked);
-	contrast->bulk = bulk_find(selves, count);
-}
-
 struct contrast *contrast_new(const struct design *design, struct panel_reader reader)
 {
-	const struct history *history = design->history;
-	AUTO_FREE uint32_t *cells = xcalloc(history->cells.count, sizeof(*cells));
-	struct contrast sums = { .design = design, .build_variance = NAN };
-	size_t count = 0;
+	AUTO_FREE struct contrast *contrast = xcalloc(1, sizeof(*contrast));
 
-	for (uint32_t c = 0; c < history->cells.count; c++) {
-		const struct history_cell *cell = &history->cells.items[c];
-		int side = design->cells[c].role == ROLE_AFTER;
-
-		if (!role_is_side(design->cells[c].role))
-			continue;
-		cells[count++] = c;
-		sums.samples[side] += cell->samples;
-		sums.faulty[side] += cell->truncated + cell->unnamed;
-	}
-	if (!sums.samples[BEFORE] || !sums.samples[AFTER])
+	if (!ranking_build(&contrast->sums, design, reader))
 		return NULL;
-
-	struct contrast *contrast = xmemdup(&sums, sizeof(sums));
-	contrast->pairing = pairing_new(design, reader);
-	rank_subjects(contrast, cells, count);
-	contrast->stratum_count = MAX(contrast->subjects.count / STRATUM_SUBJECTS, 1);
+	contrast->build_variance = NAN;
+	contrast->stratum_count = MAX(contrast->sums.subjects.count / STRATUM_SUBJECTS, 1);
 	contrast_set_scale(contrast, 0);
-	return contrast;
+	return MOVE(contrast);
 }
 
 void contrast_free(struct contrast *contrast)
 {
-	pairing_free(contrast->pairing);
-	free(contrast->subjects.items);
-	free(contrast->leaves.items);
-	free(contrast->selves);
+	ranking_clear(&contrast->sums);
 	yardstick_clear(&contrast->yardstick);
 	free(contrast->strata);
 	free(contrast);
@@ -163,7 +61,7 @@ void contrast_free(struct contrast *contrast)
 
 const struct bulk *contrast_bulk(const struct contrast *contrast)
 {
-	return &contrast->bulk;
+	return &contrast->sums.bulk;
 }
 
 double contrast_scale(const struct contrast *contrast)
@@ -173,10 +71,11 @@ double contrast_scale(const struct contrast *contrast)
 
 double contrast_quality_change(const struct contrast *contrast)
 {
-	double before = contrast->faulty[BEFORE] / contrast->samples[BEFORE];
-	double after = contrast->faulty[AFTER] / contrast->samples[AFTER];
-	double score = poisson_contrast(contrast->faulty[BEFORE], contrast->samples[BEFORE],
-					contrast->faulty[AFTER], contrast->samples[AFTER]);
+	double before = contrast->sums.faulty[BEFORE] / contrast->sums.samples[BEFORE];
+	double after = contrast->sums.faulty[AFTER] / contrast->sums.samples[AFTER];
+	double score =
+		poisson_contrast(contrast->sums.faulty[BEFORE], contrast->sums.samples[BEFORE],
+				 contrast->sums.faulty[AFTER], contrast->sums.samples[AFTER]);
 
 	return fabs(after - before) >= QUALITY_RELATIVE_CHANGE * MIN(before, after) &&
 			       fabs(score) >= SCREEN_SCORE ?
@@ -186,25 +85,25 @@ double contrast_quality_change(const struct contrast *contrast)
 
 size_t contrast_subject_count(const struct contrast *contrast)
 {
-	return contrast->subjects.count;
+	return contrast->sums.subjects.count;
 }
 
 struct subject contrast_subject(const struct contrast *contrast, size_t rank)
 {
-	return subject_of(contrast->subjects.items[rank].function,
-			  contrast->subjects.items[rank].measure);
+	return subject_of(contrast->sums.subjects.items[rank].function,
+			  contrast->sums.subjects.items[rank].measure);
 }
 
 double contrast_share(const struct contrast *contrast, size_t rank)
 {
-	return contrast->subjects.items[rank].share;
+	return contrast->sums.subjects.items[rank].share;
 }
 
 bool contrast_may_move(const struct contrast *contrast, size_t rank, double min_change)
 {
-	const struct ranked *sums = &contrast->subjects.items[rank];
-	double before = contrast->samples[BEFORE];
-	double after = contrast->samples[AFTER] * sums->habit * contrast->yardstick.scale;
+	const struct ranked *sums = &contrast->sums.subjects.items[rank];
+	double before = contrast->sums.samples[BEFORE];
+	double after = contrast->sums.samples[AFTER] * sums->habit * contrast->yardstick.scale;
 
 	/* A cycle can hide a step from the sums, so a large function is always measured. */
 	return (rank < STRATUM_SUBJECTS && sums->share >= min_change) ||
@@ -217,14 +116,14 @@ bool contrast_may_move(const struct contrast *contrast, size_t rank, double min_
 /* Bonferroni's bound with weights 1 / rank, whose sum is at most 1 + ln(count). */
 double contrast_doubt_limit(const struct contrast *contrast, size_t rank, double error_rate)
 {
-	return error_rate / ((double)(rank + 1) * (1 + log((double)contrast->subjects.count)));
+	return error_rate / ((double)(rank + 1) * (1 + log((double)contrast->sums.subjects.count)));
 }
 
 static void learn_stratum(struct contrast *contrast, size_t number)
 {
 	size_t first = number * STRATUM_SUBJECTS, count = 0;
 	size_t end = number + 1 < contrast->stratum_count ? first + STRATUM_SUBJECTS :
-							    contrast->subjects.count;
+							    contrast->sums.subjects.count;
 	AUTO_FREE struct step_fit *fits = xcalloc(end - first, sizeof(*fits));
 	AUTO_FREE double *dispersions = xcalloc(end - first, sizeof(*dispersions));
 
@@ -232,7 +131,7 @@ static void learn_stratum(struct contrast *contrast, size_t number)
 		struct subject subject = contrast_subject(contrast, rank);
 		AUTO_CLEAR(trace) struct trace trace;
 
-		trace_build(&trace, contrast->design, contrast->pairing, &subject,
+		trace_build(&trace, contrast->sums.design, contrast->sums.pairing, &subject,
 			    &contrast->yardstick);
 		/* The root of all stacks has no noise, and nothing to teach. */
 		if (!trace_fit(&trace, &fits[count]) ||
@@ -253,7 +152,7 @@ static const struct stratum *stratum_of(struct contrast *contrast, double share)
 	size_t number = 0;
 
 	while (number + 1 < contrast->stratum_count &&
-	       contrast->subjects.items[(number + 1) * STRATUM_SUBJECTS].share >= share)
+	       contrast->sums.subjects.items[(number + 1) * STRATUM_SUBJECTS].share >= share)
 		number++;
 	if (!contrast->strata[number].is_learnt)
 		learn_stratum(contrast, number);
@@ -309,13 +208,13 @@ static void learn_build_variance(struct contrast *contrast)
 	if (!isnan(contrast->build_variance))
 		return;
 
-	for (size_t i = 0; i < MIN(contrast->leaves.count, SPREAD_FUNCTIONS); i++) {
-		struct subject subject = subject_of(contrast->leaves.items[i].function,
+	for (size_t i = 0; i < MIN(contrast->sums.leaves.count, SPREAD_FUNCTIONS); i++) {
+		struct subject subject = subject_of(contrast->sums.leaves.items[i].function,
 						    MEASURE_SELF);
 		AUTO_CLEAR(trace) struct trace trace;
 		struct measurement leaf;
 
-		trace_build(&trace, contrast->design, contrast->pairing, &subject,
+		trace_build(&trace, contrast->sums.design, contrast->sums.pairing, &subject,
 			    &contrast->yardstick);
 		if (measure(contrast, &trace, 0, &leaf))
 			needed[count++] = square(leaf.step.size / SPREAD_MEDIAN_SCORE) -
@@ -328,7 +227,7 @@ static void learn_build_variance(struct contrast *contrast)
 
 void contrast_set_scale(struct contrast *contrast, size_t number)
 {
-	if (contrast->bulk.scales[number] == contrast->yardstick.scale)
+	if (contrast->sums.bulk.scales[number] == contrast->yardstick.scale)
 		return;
 	/* Against a minority, the majority would look like noise. */
 	if (number)
@@ -336,8 +235,8 @@ void contrast_set_scale(struct contrast *contrast, size_t number)
 	free(contrast->strata);
 	contrast->strata = xcalloc(contrast->stratum_count, sizeof(*contrast->strata));
 	yardstick_clear(&contrast->yardstick);
-	contrast->yardstick = yardstick_new(contrast->design, &contrast->bulk, number,
-					    contrast->selves);
+	contrast->yardstick = yardstick_new(contrast->sums.design, &contrast->sums.bulk, number,
+					    contrast->sums.selves);
 }
 
 static void check_effect(struct contrast *contrast, const struct trace *trace,
@@ -349,8 +248,8 @@ static void check_effect(struct contrast *contrast, const struct trace *trace,
 	if (effect->objection)
 		return;
 
-	struct host_agreement agreement = pairing_agreement(contrast->pairing, &effect->subject,
-							    contrast->yardstick.scale);
+	struct host_agreement agreement = pairing_agreement(
+		contrast->sums.pairing, &effect->subject, contrast->yardstick.scale);
 	effect->objection = guards_check_hosts(&agreement, effect->change);
 	effect->low = MIN(effect->low, effect->change - Z_95 * agreement.error);
 	effect->high = MAX(effect->high, effect->change + Z_95 * agreement.error);
@@ -400,8 +299,8 @@ struct effect contrast_measure(struct contrast *contrast, const struct design *d
 	int64_t period_s = 0;
 
 	learn_build_variance(contrast);
-	trace_build(&trace, design ? design : contrast->design, contrast->pairing, subject,
-		    &contrast->yardstick);
+	trace_build(&trace, design ? design : contrast->sums.design, contrast->sums.pairing,
+		    subject, &contrast->yardstick);
 
 	struct effect effect = effect_of(contrast, &trace, subject, &period_s);
 	if (!period_s)
@@ -416,7 +315,8 @@ struct onset_list contrast_onsets(struct contrast *contrast, const struct subjec
 {
 	AUTO_CLEAR(trace) struct trace trace;
 
-	trace_build(&trace, contrast->design, contrast->pairing, subject, &contrast->yardstick);
+	trace_build(&trace, contrast->sums.design, contrast->sums.pairing, subject,
+		    &contrast->yardstick);
 	return onsets_weigh(&trace);
 }
 

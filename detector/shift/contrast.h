@@ -1,15 +1,13 @@
 /* Compares the two sides of a design, function by function. docs/detection.md has the method. */
 #pragma once
 
-#include "detector/shift/bulk.h"
 #include "detector/shift/guards.h"
 #include "detector/shift/onset.h"
+#include "detector/shift/ranking.h"
 #include "detector/shift/stats.h"
 
 /* Rebuilding a program moves its functions by a percent or so, which no commit can answer for. */
 #define MIN_RELATIVE_CHANGE 0.02
-/* A function's self is its own subject where it is less than this part of the inclusive count. */
-#define DISTINCT_SELF 0.9
 
 struct effect {
 	struct subject subject;
@@ -42,7 +40,8 @@ double contrast_scale(const struct contrast *contrast);
 /* How the share of truncated stacks, plus that of stacks with unnamed frames, jumped; or 0. */
 double contrast_quality_change(const struct contrast *contrast);
 
-/* The subjects worth measuring, the largest first: each function, and its self where that differs.
+/*
+ * The subjects worth measuring, the largest first: each function, and its self where that differs.
  */
 size_t contrast_subject_count(const struct contrast *contrast);
 struct subject contrast_subject(const struct contrast *contrast, size_t rank);

@@ -13,7 +13,8 @@
 /* A relative change this slight is within an hour's wander, so it has to last longer. */
 #define SLIGHT_CHANGE 0.05
 #define SLIGHT_HOLDS 4
-/* Fading is looked for while the after side is this short; later, it shows as a shift of its own.
+/*
+ * Fading is looked for while the after side is this short; later, it shows as a shift of its own.
  */
 #define FADING_POINTS 24
 /* The longest warm-up that is learnt from the earlier release. */
@@ -155,8 +156,10 @@ static bool is_cycle_over(const struct trace *trace, double first, double end, d
 	       (low.mean - old_low.mean) / old_jump < 0.5;
 }
 
-/* A job that starts shows in the few points around the change, a slow swing in a part of the
- * period. */
+/*
+ * A job that starts shows in the few points around the change, a slow swing in a part of the
+ * period.
+ */
 int64_t guards_find_cycle(const struct trace *trace, double size, double deviation)
 {
 	static const int64_t periods_s[] = { DAY_S, WEEK_S };
@@ -200,8 +203,10 @@ static bool is_usual_level(const struct trace *trace, double first, double end, 
 	double rises[] = { whole_rise, now - level_over(trace, -LEVEL_POINTS, 0, false).mean,
 			   now - level_over(trace, first - day, near_end - day, false).mean };
 
-	/* Without a deploy or a day before to go by, a level that the series has had is its own
-	 * swing. */
+	/*
+	 * Without a deploy or a day before to go by, a level that the series has had is its own
+	 * swing.
+	 */
 	for (int ago = CYCLE_POINTS; ago < MIN(day, 3 * CYCLE_MAX_POINTS) &&
 				     !trace->design->before_deploy && isnan(rises[2]);
 	     ago += CYCLE_POINTS / 2)
@@ -300,7 +305,8 @@ enum objection guards_check_hosts(const struct host_agreement *agreement, double
 
 	if (!agreement->hosts)
 		return OBJECTION_NONE;
-	/* Hosts that came or went, or that are outside the panel, can move the pooled share alone.
+	/*
+	 * Hosts that came or went, or that are outside the panel, can move the pooled share alone.
 	 */
 	double missing = sign * (agreement->pooled - agreement->change) - 2 * agreement->error;
 	double seen = MIN(fabs(change),

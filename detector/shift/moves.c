@@ -2,8 +2,10 @@
 
 #include <math.h>
 
-/* A function may keep this much of its share and still count as gone, as when inlined in most
- * places. */
+/*
+ * A function may keep this much of its share and still count as gone, as when inlined in most
+ * places.
+ */
 #define RESIDUE 0.1
 #define BALANCED 0.75
 #define MOSTLY 0.6

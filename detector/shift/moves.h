@@ -1,5 +1,7 @@
-/* Whether a rise and a fall are one cost that moved: a rename, an extraction, inlining, a
- * hand-over. */
+/*
+ * Whether a rise and a fall are one cost that moved: a rename, an extraction, inlining, a hand-
+ * over.
+ */
 #pragma once
 
 #include "detector/shift/causes.h"

@@ -80,9 +80,9 @@ static int compare_relatives(const void *left, const void *right)
 {
 	const struct relative *a = left, *b = right;
 
-	return COMPARE(a->distance, b->distance) ?:
-		       COMPARE(b->part, a->part) ?:
-						   COMPARE(a->function, b->function);
+	if (a->distance != b->distance)
+		return COMPARE(a->distance, b->distance);
+	return COMPARE(b->part, a->part) ?: COMPARE(a->function, b->function);
 }
 
 static void collect(const struct stack_diff *diff, const struct tally *tallies, uint32_t own,

@@ -27,7 +27,8 @@ struct scan {
 	struct step_point *points;
 };
 
-/* A contrast costs a thousand times as much, and would dismiss a swing or a wander just the same.
+/*
+ * A contrast costs a thousand times as much, and would dismiss a swing or a wander just the same.
  */
 static bool is_step(struct step_point *points, size_t count, size_t at)
 {

@@ -130,7 +130,8 @@ static double doubt_within(struct segmentation *s, const struct edge *edge, size
 	return step.size * rise > 0 ? step.doubt : 1;
 }
 
-/* The noise may be lower here than elsewhere, so there is also a near look, which must be clearer.
+/*
+ * The noise may be lower here than elsewhere, so there is also a near look, which must be clearer.
  */
 static double doubt_of(struct segmentation *s, const struct edge *edge)
 {

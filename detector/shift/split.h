@@ -17,7 +17,8 @@ struct split {
 	double score; /* roughly in deviations */
 };
 
-/* The split into two levels that fits best, scored as if the noise were white with this deviation.
+/*
+ * The split into two levels that fits best, scored as if the noise were white with this deviation.
  */
 struct split split_by_means(const struct step_point *points, size_t count, size_t min_side,
 			    double deviation);

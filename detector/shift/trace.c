@@ -57,7 +57,8 @@ static void transform(struct trace *trace)
 	trace->offset = OFFSET_SAMPLES / MIN(sides[BEFORE].samples / (double)sides[BEFORE].points,
 					     sides[AFTER].samples / (double)sides[AFTER].points);
 	for (int side = BEFORE; side <= AFTER; side++) {
-		/* Half a sample more keeps the noise of a function that was never seen above zero.
+		/*
+		 * Half a sample more keeps the noise of a function that was never seen above zero.
 		 */
 		double raw = (sides[side].count + 0.5) / (sides[side].samples + 1);
 		double share = (sides[side].count + 0.5) / sides[side].exposure;

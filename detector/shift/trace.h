@@ -37,7 +37,8 @@ struct trace {
 /* design may differ from the pairing's in extent. */
 void trace_build(struct trace *trace, const struct design *design, struct pairing *pairing,
 		 const struct subject *subject, const struct yardstick *yardstick);
-/* Sets each point against the same time a period earlier, and drops those that have no such point.
+/*
+ * Sets each point against the same time a period earlier, and drops those that have no such point.
  */
 void trace_remove_cycle(struct trace *trace, int64_t period_s);
 void trace_clear(struct trace *trace);

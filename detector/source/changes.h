@@ -1,5 +1,7 @@
-/* The functions that differ between two revisions. Tokens are compared, so comments and layout are
- * no change. */
+/*
+ * The functions that differ between two revisions. Tokens are compared, so comments and layout are
+ * no change.
+ */
 #pragma once
 
 #include "base/buf.h"
@@ -40,7 +42,8 @@ struct outside_change {
 	bool is_source;		  /* in a language that is parsed */
 	const char *const *names; /* the identifiers on its changed lines, or that it defines */
 	size_t name_count;
-	/* The macros, and the constants, variables, fields and types of both sides, that it alters.
+	/*
+	 * The macros, and the constants, variables, fields and types of both sides, that it alters.
 	 */
 	const char *const *defines;
 	size_t define_count;
@@ -55,8 +58,10 @@ struct change_set {
 
 void change_set_clear(struct change_set *set);
 
-/* Compares the two trees; neither need descend from the other. A function that only moved is no
- * change. */
+/*
+ * Compares the two trees; neither need descend from the other. A function that only moved is no
+ * change.
+ */
 int changes_between(struct repo *repo, const char *old, const char *new, struct change_set *out,
 		    struct error *error);
 /*

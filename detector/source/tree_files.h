@@ -1,4 +1,5 @@
-/* The source files of one git tree, and its go.mod and Cargo.toml files, each of those read once.
+/*
+ * The source files of one git tree, and its go.mod and Cargo.toml files, each of those read once.
  */
 #pragma once
 

@@ -98,7 +98,8 @@ int store_append(struct store *store, struct window *windows, size_t count,
 	 */
 	int64_t revision = db_next_revision(store);
 	for (struct window *window = windows; window < windows + count; window++) {
-		/* Among one second's windows, 64 bits collide once in 10^12 steps of 5,000 hosts.
+		/*
+		 * Among one second's windows, 64 bits collide once in 10^12 steps of 5,000 hosts.
 		 */
 		uint64_t id_hash = hash_bytes(&window->id, sizeof(window->id), 0);
 

@@ -189,7 +189,8 @@ static int prepare_folder(const struct store_options *options, const char *path,
 		return no_data(options->location, error);
 
 	int err = choose_layout(options->layout, &layout, error);
-	/* It will hold source code. Unlike closing a file, mknod drops no lock of another thread.
+	/*
+	 * It will hold source code. Unlike closing a file, mknod drops no lock of another thread.
 	 */
 	if (!err)
 		err = file_make_dirs(options->location, 0750, error);

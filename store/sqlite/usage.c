@@ -104,7 +104,8 @@ int store_backup(struct store *store, const char *folder, struct error *error)
 		err = copy_pages(store, draft.temporary, error);
 	if (!err)
 		err = file_draft_publish(&draft, error);
-	/* This makes the files beside it, without which it could not be read from read-only media.
+	/*
+	 * This makes the files beside it, without which it could not be read from read-only media.
 	 */
 	return err ? err : store_open(&(struct store_options){ folder }, &copy, error);
 }

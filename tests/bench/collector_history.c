@@ -112,8 +112,9 @@ static int run_surround(struct store *store, size_t services, const int64_t time
 	others.functions = 1;
 	others.to = times[2];
 
-	int err = synthetic_fleet_fill(store, &own, error) ?:
-			  synthetic_fleet_fill(store, &others, error);
+	int err = synthetic_fleet_fill(store, &own, error);
+	if (!err)
+		err = synthetic_fleet_fill(store, &others, error);
 	for (size_t i = 0; !err && i < services; i++) {
 		AUTO(busy_service) struct busy_service *service = busy_service_new(i);
 

@@ -24,8 +24,10 @@ struct synthetic_fleet {
 	void *context;
 	size_t first_service;
 	bool is_continued; /* its functions are stored already, and it compacts only on the hour */
-	/* May be NULL. Multiplies the CPU of all stacks through a function, on one host in one
-	 * window. */
+	/*
+	 * May be NULL. Multiplies the CPU of all stacks through a function, on one host in one
+	 * window.
+	 */
 	double (*mix)(void *context, size_t service, size_t host, size_t function, int64_t time);
 	size_t mixed_functions; /* mix is asked only about the first so many */
 };

@@ -118,8 +118,9 @@ static int send_window(struct run *run, int number, struct error *error)
 
 	profile_add_sample(profile, profile_add_group(profile, &(struct profile_group){}), &frame,
 			   1, counts[number], counts[number] * SAMPLE_NS);
-	int err = ingest_add(run->ingest, profile, &labels, error) ?:
-			  ingest_commit(run->ingest, NULL, error);
+	int err = ingest_add(run->ingest, profile, &labels, error);
+	if (!err)
+		err = ingest_commit(run->ingest, NULL, error);
 	/* A checkpoint may follow the commit and fail, but it does not write to the log. */
 	assert_true(err || !disk.is_log_unsynced);
 	return err;

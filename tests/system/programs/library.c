@@ -1,4 +1,5 @@
-/* A library for dlopen. Built twice, with -Dwork=NAME, it has different names at equal addresses.
+/*
+ * A library for dlopen. Built twice, with -Dwork=NAME, it has different names at equal addresses.
  */
 #include "burn.h"
 

@@ -14,7 +14,8 @@
 /* Behind a strong lead that was edited, a farther edit that does not reach the call counts less. */
 #define STRONG_ODDS 2.0
 #define SHADOW 0.3
-#define INLINED_ODDS 19.0
+/* Just below an edit to the function itself: that one ranks first, but is not blamed. */
+#define INLINED_ODDS 18.8
 /* A change outside any function: to a name that the function uses, in its file, or anywhere. */
 #define USED_NAME_ODDS 4.0
 #define SAME_FILE_ODDS 0.1
@@ -108,7 +109,8 @@ static void weigh_inlined(const struct source_range *range, const struct lead_li
 {
 	AUTO_CLEAR(idmap) struct idmap sampled = {};
 
-	if (!leads->count || leads->items->link)
+	/* A frame with a file comes from debug information, which shows inlined frames too. */
+	if (!leads->count || leads->items->link || *leads->items->function->file)
 		return;
 	for (size_t f = 0; f < leads->sampled_count; f++)
 		idmap_add(&sampled, join_key(leads->sampled[f].name), 0);

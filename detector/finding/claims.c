@@ -34,9 +34,10 @@ static void add_claim(struct survey *survey, const struct effect *effect, struct
 
 	if (slot->tag)
 		return;
-	*slot = (struct candidate){ *effect, 1, PRECEDENCE_GIVEN,
-				    ARENA_NEW(&survey->claims, struct claim, 1) };
-	*(struct claim *)slot->tag = claim;
+
+	struct claim *tag = ARENA_NEW(&survey->claims, struct claim, 1);
+	*tag = claim;
+	*slot = (struct candidate){ *effect, 1, PRECEDENCE_GIVEN, tag };
 }
 
 /*

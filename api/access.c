@@ -18,6 +18,8 @@ const struct setting access_settings[] = {
 	  "tokens that may send profiles, one a line", "FILE" },
 	{ "read-tokens", parse_text, FIELD(token_files[ROLE_READ]), NULL,
 	  "tokens that may ask, which shows source code", "FILE" },
+	{ "oncall-tokens", parse_text, FIELD(token_files[ROLE_ONCALL]), NULL,
+	  "tokens that may ask, and acknowledge or mute regressions", "FILE" },
 	{ "admin-tokens", parse_text, FIELD(token_files[ROLE_ADMIN]), NULL,
 	  "tokens that may do everything", "FILE" },
 	{ "tls-cert", parse_text, FIELD(cert_file), NULL,
@@ -36,8 +38,10 @@ const struct setting access_settings[] = {
 
 bool access_is_guarded(const struct access_options *options)
 {
-	return options->token_files[ROLE_INGEST] || options->token_files[ROLE_READ] ||
-	       options->token_files[ROLE_ADMIN] || options->client_ca_file;
+	for (size_t role = 0; role < ROLE_ANYONE; role++)
+		if (options->token_files[role])
+			return true;
+	return options->client_ca_file;
 }
 
 int access_check_options(const struct access_options *options, struct error *error)

@@ -6,7 +6,8 @@
 enum role {
 	ROLE_INGEST, /* sends profiles and binaries */
 	ROLE_READ,   /* asks, and so sees source code */
-	ROLE_ADMIN,  /* does both, and changes everything else */
+	ROLE_ONCALL, /* asks, and gives feedback on findings */
+	ROLE_ADMIN,  /* does all that, and changes everything else */
 	ROLE_ANYONE,
 };
 

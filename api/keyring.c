@@ -16,7 +16,7 @@
 #define SOURCE_TLS ROLE_ANYONE
 #define SOURCE_COUNT (SOURCE_TLS + 1)
 
-static const char *const role_names[] = { "ingest", "read", "admin" };
+static const char *const role_names[] = { "ingest", "read", "oncall", "admin" };
 
 /* Files that are taken up together. Each is apart, so that a bad one holds up no revocation. */
 struct source {
@@ -187,10 +187,11 @@ static int check_token(struct keyring *keyring, enum role role, const char *toke
 {
 	const char *const *files = keyring->options->token_files;
 	unsigned roles = token ? roles_of(keyring, token) : 0;
+	enum role deputy = role == ROLE_READ ? ROLE_ONCALL : role;
 
-	if (roles & (1U << role | 1U << ROLE_ADMIN))
+	if (roles & (1U << role | 1U << deputy | 1U << ROLE_ADMIN))
 		return 0;
-	if (!files[role] && !files[ROLE_ADMIN])
+	if (!files[role] && !files[deputy] && !files[ROLE_ADMIN])
 		return error_set(error, -EPERM,
 				 "nobody may do this, since the collector has no --%s-tokens",
 				 role_names[role]);

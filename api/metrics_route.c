@@ -68,7 +68,7 @@ static void add_value(struct exposition *out, const char *name, const char *help
 
 static void add_traffic(struct exposition *out, const struct metrics *metrics)
 {
-	static const char *const roles[] = { "ingest", "read", "admin", "none" };
+	static const char *const roles[] = { "ingest", "read", "oncall", "admin", "none" };
 	/* There from the start, so that a rate sees their first rise. */
 	static const bool expected[METRICS_STATUSES] = {
 		[200] = 1, [400] = 1, [401] = 1, [403] = 1, [413] = 1, [429] = 1, [503] = 1
@@ -155,13 +155,44 @@ static int add_usage(struct exposition *out, struct store *store, struct error *
 	return err;
 }
 
-static int count_if_open(void *context, const struct record *record)
-{
-	AUTO(json) json_t *finding = json_loads(record->body, 0, NULL);
+struct open_counts {
+	const struct service_list *services;
+	size_t *counts; /* one for each service */
+};
 
-	*(size_t *)context += !strcmp(json_get_text(finding, "kind") ?: "", "regression") &&
-			      !strcmp(json_get_text(finding, "state") ?: "", "open");
+static int compare_name(const void *name, const void *service)
+{
+	return strcmp(name, ((const struct service *)service)->name);
+}
+
+static int count_open(void *context, const struct record *record)
+{
+	const struct open_counts *open = context;
+	const struct service *service = bsearch(record->service, open->services->items,
+						open->services->count, sizeof(*service),
+						compare_name);
+
+	if (service)
+		open->counts[service - open->services->items]++;
 	return 0;
+}
+
+static int add_regressions(struct exposition *out, struct store *store,
+			   const struct service_list *services, struct error *error)
+{
+	const struct records_query query = { COLLECTION_FINDINGS, .from = INT64_MIN,
+					     .to = INT64_MAX, .without_bodies = true,
+					     .only_open = true };
+	AUTO_FREE size_t *counts = xcalloc(services->count, sizeof(*counts));
+	int err = services->count ?
+			  store_scan_records(store, &query, count_open,
+					     &(struct open_counts){ services, counts }, error) :
+			  0;
+
+	add_family(out, "regressions_open", "Regressions that no rollback or fix has resolved.");
+	for (size_t i = 0; i < services->count; i++)
+		add_series(out, LABELS("service", services->items[i].name), (double)counts[i]);
+	return err;
 }
 
 static int add_services(struct exposition *out, struct store *store, struct error *error)
@@ -175,17 +206,7 @@ static int add_services(struct exposition *out, struct store *store, struct erro
 		if (service->last_seen)
 			add_series(out, LABELS("service", service->name),
 				   (double)service->last_seen);
-	add_family(out, "regressions_open", "Regressions that no rollback or fix has resolved.");
-	LIST_EACH(service, &services) {
-		struct records_query query = { COLLECTION_FINDINGS, service->name,
-					       .to = INT64_MAX };
-		size_t count = 0;
-
-		if (!err)
-			err = store_scan_records(store, &query, count_if_open, &count, error);
-		add_series(out, LABELS("service", service->name), (double)count);
-	}
-	return err;
+	return err ?: add_regressions(out, store, &services, error);
 }
 
 int get_metrics(struct request *request, struct worker *worker, struct error *error)

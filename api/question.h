@@ -52,6 +52,7 @@ struct question {
 	} tables[QUESTION_MAX_TABLES];
 	bool writes; /* POST with the admin token, instead of GET with the read token */
 	bool is_download;
+	bool is_for_oncall; /* a write for which the oncall token is enough */
 };
 
 /* Parses the parameters and answers. A download needs answer->stream. */

@@ -14,4 +14,5 @@ extern const struct question export_series_question;
 extern const struct question detect_question;
 extern const struct question findings_question;
 extern const struct question explain_question;
+extern const struct question feedback_question;
 extern const struct question gate_question;

@@ -47,6 +47,7 @@ static const struct question *const questions[] = {
 	&detect_question,
 	&findings_question,
 	&explain_question,
+	&feedback_question,
 	&gate_question,
 };
 /* clang-format on */
@@ -55,6 +56,14 @@ static const struct route reading = { "GET", QUESTION_PATH, answer_question, ROL
 				      LANE_QUERIES };
 static const struct route writing = { "POST", QUESTION_PATH, answer_question, ROLE_ADMIN,
 				      LANE_WRITES };
+/* Among the queries, so that it never waits for an import or a pass. */
+static const struct route responding = { "POST", QUESTION_PATH, answer_question, ROLE_ONCALL,
+					 LANE_QUERIES };
+
+static const struct route *route_of(const struct question *question)
+{
+	return question->is_for_oncall ? &responding : question->writes ? &writing : &reading;
+}
 
 static bool has_path(const struct route *route, const char *path)
 {
@@ -84,7 +93,7 @@ void route_find(struct request *request, const char *method, const char *path, s
 		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
-		const struct route *route = questions[i]->writes ? &writing : &reading;
+		const struct route *route = route_of(questions[i]);
 
 		if (has_path(route, path) &&
 		    !strcmp(path + strlen(route->path), questions[i]->name) &&

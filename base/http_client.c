@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "schema/limits.h"
 #include "schema/version.h"
 
 #define TOKEN_MAX_BYTES 16384
@@ -48,6 +49,27 @@ int parse_url(const char *text, void *field, struct error *error)
 	curl_url_cleanup(url);
 	if (!valid)
 		return error_set(error, -EINVAL, "expected http://HOST:PORT or https://HOST:PORT");
+	*(const char **)field = text;
+	return 0;
+}
+
+int parse_link(const char *text, void *field, struct error *error)
+{
+	bool is_web = text_starts_with(text, "http://") || text_starts_with(text, "https://");
+	const char *host = is_web ? strstr(text, "://") + 3 : "";
+
+	if (!strcspn(host, "/"))
+		return error_set(error, -EINVAL, "expected an address such as https://HOST/PATH");
+	if (host[strcspn(host, "@/")] == '@')
+		return error_set(error, -EINVAL,
+				 "the address is shown to others; leave out the user");
+	for (const char *c = text; *c; c++)
+		if (*c <= ' ' || *c > '~' || strchr("<>|\"'`\\", *c))
+			return error_set(
+				error, -EINVAL,
+				"write spaces, quotes, <, >, | and non-ASCII with %% escapes");
+	if (strlen(text) > LIMIT_LINK_BYTES)
+		return error_set(error, -EINVAL, "it is longer than %u bytes", LIMIT_LINK_BYTES);
 	*(const char **)field = text;
 	return 0;
 }

@@ -23,6 +23,8 @@ struct http_credentials {
 extern const struct setting http_credential_settings[];
 /* const char *: an http:// or https:// address. */
 setting_parser parse_url;
+/* const char *: such an address to be shown to others, so without credentials or markup. */
+setting_parser parse_link;
 
 /* Fills up to size bytes. Returns how many, 0 at the end, or a negative errno. */
 typedef ssize_t http_body_reader(void *context, void *out, size_t size);

@@ -78,9 +78,9 @@ static const json_t *culprit_of(const json_t *finding)
 
 static void add_cells(struct table *table, const json_t *finding)
 {
-	static const char *const keys[] = {
-		"id", "kind", "state", "service", "release", "function"
-	};
+	const char *state = json_is_object(json_object_get(finding, "feedback")) ? "status" :
+										   "state";
+	const char *const keys[] = { "id", "kind", state, "service", "release", "function" };
 	const json_t *culprit = culprit_of(finding);
 	double cores = json_get_measure(finding, "delta_cores");
 
@@ -99,6 +99,45 @@ void print_findings(const json_t *findings)
 						">CORES",  "BLAMED",   NULL };
 
 	print_rows(findings, headings, add_cells);
+}
+
+/* Ends the line. */
+static void print_entry(const json_t *entry)
+{
+	static const char *const parts[][2] = {
+		{ "until", " until " }, { "by", ", by " }, { "at", ", at " }, { "note", ": " }
+	};
+
+	say("%s", text_of(entry, "action"));
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		AUTO_FREE char *text = text_printable(json_get_text(entry, parts[i][0]) ?: "",
+						      false);
+
+		say("%s%s", *text ? parts[i][1] : "", text);
+	}
+	say("\n");
+}
+
+void print_feedback(const json_t *finding)
+{
+	const char *until = json_get_text(json_object_get(finding, "feedback"), "until");
+
+	say("regression %s, %s in %s: %s%s%s\n", text_of(finding, "id"),
+	    text_of(finding, "function"), text_of(finding, "service"), text_of(finding, "status"),
+	    until ? " until " : "", until ?: "");
+}
+
+static void print_history(const json_t *finding)
+{
+	const json_t *history = json_object_get(finding, "feedback_history");
+	size_t count = json_array_size(history);
+
+	if (count)
+		say("\nFeedback (it is now %s)\n", text_of(finding, "status"));
+	for (size_t i = 0; i < count; i++) {
+		say("  ");
+		print_entry(json_array_get(history, i));
+	}
 }
 
 static void print_origin(const json_t *finding)
@@ -144,6 +183,9 @@ static void print_measures(const json_t *finding)
 		    "against the functions that did not move");
 	say("  Cost        %s once all hosts have it\n",
 	    format_interval(finding, "delta_cores", 1, "cores", text));
+	if (json_get_text(finding, "currency"))
+		say("              %+.2f %s a month\n", json_get_measure(finding, "cost_per_month"),
+		    text_of(finding, "currency"));
 	say("  Samples     %.0f before and %.0f after; intervals are 95%%\n",
 	    json_get_measure(finding, "samples_before"),
 	    json_get_measure(finding, "samples_after"));
@@ -192,6 +234,8 @@ static void print_suspect(const json_t *suspect, bool shows_diff)
 	say("  %3.0f%%  %.10s  %s\n        %s\n",
 	    floor(100 * json_get_measure(suspect, "confidence")), text_of(suspect, "commit"),
 	    text_of(suspect, "subject"), text_of(suspect, "reason"));
+	if (json_get_text(suspect, "url"))
+		say("        %s\n", text_of(suspect, "url"));
 	for (char *line; *diff && (line = text_next_line(&rest));)
 		say("        | %s\n", line);
 }
@@ -229,6 +273,7 @@ void print_finding(const json_t *finding)
 	    file ? " (" : "", file ?: "", file ? ")" : "", text_of(finding, "service"));
 	print_origin(finding);
 	print_measures(finding);
+	print_history(finding);
 	print_path(json_object_get(finding, "path"));
 	print_folded(json_object_get(finding, "folded"));
 	if (!is(finding, "pattern", "stack_quality"))

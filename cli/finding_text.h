@@ -8,6 +8,8 @@
 
 void print_findings(const json_t *findings);
 void print_finding(const json_t *finding);
+/* One line: the finding and what has been said of it. */
+void print_feedback(const json_t *finding);
 
 #define CHANGE_TEXT_SIZE 96
 

@@ -1,10 +1,11 @@
 #include "detector/batch.h"
 
-void batch_put(struct batch *batch, const char *id, int64_t time, char *body)
+struct record *batch_put(struct batch *batch, const char *id, int64_t time, char *body)
 {
 	*LIST_ADD(&batch->records) = (struct record){ batch->collection,
 						      strtab_keep(&batch->ids, id), batch->service,
 						      time, body };
+	return &batch->records.items[batch->records.count - 1];
 }
 
 int batch_write(const struct batch *batch, struct store *store, struct error *error)

@@ -11,8 +11,8 @@ struct batch {
 	struct strtab ids;
 };
 
-/* Takes over body, which is from malloc; NULL removes the record. */
-void batch_put(struct batch *batch, const char *id, int64_t time, char *body);
+/* Takes over body, which is from malloc; NULL removes the record. Returns the record. */
+struct record *batch_put(struct batch *batch, const char *id, int64_t time, char *body);
 /* An empty batch writes nothing. */
 int batch_write(const struct batch *batch, struct store *store, struct error *error);
 void batch_clear(struct batch *batch);

@@ -41,7 +41,8 @@ static int write_findings(struct analysis *analysis, struct error *error)
 
 		AUTO_FREE char *body = finding_encode(finding, &analysis->calendar);
 		if (!finding->stored || strcmp(body, finding->stored) != 0)
-			batch_put(&batch, finding->id, finding->time, MOVE(body));
+			batch_put(&batch, finding->id, finding->time, MOVE(body))->is_open =
+				finding->kind == KIND_REGRESSION && finding_is_open(finding);
 	}
 	return batch_write(&batch, analysis->store, error);
 }

@@ -52,3 +52,14 @@
 #define LIMIT_CREDENTIAL_BYTES (4u << 20)
 /* In the name of a Pyroscope series. A pod has a few dozen at most. */
 #define LIMIT_PYROSCOPE_LABELS 128u
+/* A note with feedback is a few sentences; the story belongs in a ticket. */
+#define LIMIT_FEEDBACK_NOTE_BYTES 2000u
+/* Kept of each finding's feedback. The oldest goes when there is more. */
+#define LIMIT_FEEDBACK_ENTRIES 50u
+/* A longer mute would be forgotten, and `expected` says what is meant. */
+#define LIMIT_MUTE_DAYS 366
+/* A link in a notification. Three of them, with their commits' subjects, fit a section of Slack's.
+ */
+#define LIMIT_LINK_BYTES 500u
+/* Each has a thread and a connection to the store. Alertmanager can route more finely. */
+#define LIMIT_ALERT_ROUTES 200u

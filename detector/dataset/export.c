@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "detector/dataset/feedback_index.h"
 #include "detector/dataset/row_queue.h"
 #include "store/samples.h"
 
 #define FIELD(name) offsetof(struct export_options, name)
 const struct setting export_settings[] = {
 	{ "changed-since", parse_timestamp, FIELD(changed_since), NULL,
-	  "only rows measured with data up to this time or later" },
+	  "only rows measured, or given feedback, at this time or later" },
 	{ "final-only", parse_flag, FIELD(final_only), NULL,
 	  "leave out rows that may still change" },
 	{ "include-filtered", parse_flag, FIELD(include_filtered), NULL,
@@ -40,6 +41,7 @@ struct export_run {
 	const struct export_options *options;
 	struct row_writer *writer;
 	struct row_queue *queue;
+	struct feedback_index *feedback;
 	struct time_counts times;
 	int64_t first_test_time;
 	struct tally tally;
@@ -66,7 +68,8 @@ static enum choice choose(const struct export_options *options, const struct val
 	if (!download_covers_path(&options->download, values[TUPLE_PATH].text))
 		return NOT_PATH;
 	if (values[TUPLE_MEASURED_UNTIL].is_set &&
-	    values[TUPLE_MEASURED_UNTIL].integer < options->changed_since)
+	    MAX(values[TUPLE_MEASURED_UNTIL].integer, values[TUPLE_FEEDBACK_AT].integer) <
+		    options->changed_since)
 		return NOT_CHANGED;
 	return options->final_only && !values[TUPLE_FINAL].boolean ? NOT_FINAL : CHOSEN;
 }
@@ -80,12 +83,16 @@ static bool is_written(const struct export_options *options, const struct row *r
 static int make_row(const void *context, const struct record *record, struct row *row,
 		    struct error *error)
 {
-	const struct export_options *options = ((const struct export_run *)context)->options;
+	const struct export_run *run = context;
+	const struct export_options *options = run->options;
 	int err = row_read(row, record, &options->label, error);
 
-	if (!err && is_written(options, row))
+	if (err)
+		return err;
+	feedback_index_apply(run->feedback, row);
+	if (is_written(options, row))
 		row_add_diff(row, (unsigned)MIN(options->context_lines, UINT32_MAX));
-	return err;
+	return 0;
 }
 
 static int take_row(void *context, struct row *row, struct error *error)
@@ -188,6 +195,7 @@ int export_tuples(struct store *store, const struct export_options *options, FIL
 					   DOWNLOAD_PROGRAM };
 	AUTO(row_writer) struct row_writer *writer = row_writer_new(&layout, stream);
 	struct export_run run = { options, writer, .error = error };
+	AUTO(feedback_index) struct feedback_index *feedback = NULL;
 	AUTO(row_queue)
 	struct row_queue *queue = row_queue_new((struct row_stages){ make_row, take_row, &run });
 	struct row_totals totals;
@@ -198,7 +206,10 @@ int export_tuples(struct store *store, const struct export_options *options, FIL
 		err = store_begin_snapshot(store, error);
 	if (err)
 		return err;
-	err = scan(&run, store);
+	err = feedback_index_new(store, &feedback, error);
+	run.feedback = feedback;
+	if (!err)
+		err = scan(&run, store);
 	store_end_snapshot(store);
 	if (!err)
 		err = row_writer_finish(writer, &totals, error);

@@ -18,8 +18,8 @@ struct row {
 
 void row_clear(struct row *row);
 /*
- * Fills all but the diff and the split. -EPROTONOSUPPORT if a later stackshift wrote the tuple,
- * -EUCLEAN if it is damaged.
+ * Fills all but the diff, feedback and split. -EPROTONOSUPPORT if a later stackshift wrote the
+ * tuple, -EUCLEAN if it is damaged.
  */
 int row_read(struct row *row, const struct record *record, const struct label_options *options,
 	     struct error *error);

@@ -36,6 +36,8 @@ struct finding {
 	int64_t ended;		 /* when it went away without a release; 0 if it has not */
 	bool is_withdrawn;	 /* more data showed that there was no such change */
 	uint32_t undone_by;	 /* the release that took it back, or NO_RELEASE */
+	int64_t reopened;	 /* how often it had come back as a regression, when it was read */
+	bool was_resolved;	 /* it was a resolved regression then */
 	struct part_list parts;	 /* the one that names it first; none for a slowdown */
 	struct part_list echoes; /* the callers and callees that move with the parts */
 	json_t *json;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "detector/source/web_address.h"
+
 #define DIFF_CONTEXT_LINES 3
 #define MAX_DIFF_BYTES 16384
 #define MAX_FOLDED 40
@@ -95,6 +97,7 @@ static json_t *diff_to_json(const struct function_change *change)
 static void put_source(json_t *json, const struct verdict *verdict)
 {
 	const struct source_range *range = verdict->range;
+	AUTO_FREE char *address = range && range->repo ? web_address_of_repo(range->repo) : NULL;
 	json_t *suspects = json_array();
 
 	/* Rounded down, so that none is blamed by rounding. */
@@ -113,10 +116,10 @@ static void put_source(json_t *json, const struct verdict *verdict)
 	put(json, "range",
 	    !range || !range->is_registered ?
 		    json_null() :
-		    json_pack("{so so so so}", "repo",
-			      json_text(range->new->repo ?: range->old->repo), "good",
-			      json_text(range->old->commit), "bad", json_text(range->new->commit),
-			      "commits",
+		    json_pack("{so so so so so}", "repo",
+			      json_text(range->new->repo ?: range->old->repo), "repo_url",
+			      json_text(address), "good", json_text(range->old->commit), "bad",
+			      json_text(range->new->commit), "commits",
 			      range->problem ? json_null() :
 					       json_integer((json_int_t)range->commits.count)));
 }

@@ -151,8 +151,15 @@ CREATE TABLE records (
 	id TEXT NOT NULL,
 	service TEXT NOT NULL,
 	time INTEGER NOT NULL,
+	is_open INTEGER NOT NULL DEFAULT 0,
 	body TEXT NOT NULL,
 	UNIQUE (collection, id)
 ) STRICT;
 CREATE INDEX records_by_time ON records (collection, time, service, id);
 CREATE INDEX records_by_service ON records (collection, service, time, id);
+CREATE INDEX open_records ON records (collection, time, service, id) WHERE is_open;
+
+CREATE TABLE collections (
+	collection INTEGER PRIMARY KEY,
+	revision INTEGER NOT NULL -- rises with every write of its records
+) STRICT;

@@ -10,14 +10,33 @@ int store_put_records(struct store *store, const struct record *records, size_t 
 		const struct record *record = &records[i];
 
 		if (record->body)
-			db_run(store, "REPLACE INTO records VALUES (?, ?, coalesce(?, ''), ?, ?)",
+			db_run(store,
+			       "REPLACE INTO records VALUES (?, ?, coalesce(?, ''), ?, ?, ?)",
 			       INT(record->collection), TEXT(record->id), TEXT(record->service),
-			       INT(record->time), TEXT(record->body));
+			       INT(record->time), INT(record->is_open), TEXT(record->body));
 		else
 			db_run(store, "DELETE FROM records WHERE collection = ? AND id = ?",
 			       INT(record->collection), TEXT(record->id));
+		if (!i || record->collection != records[i - 1].collection)
+			db_run(store,
+			       "INSERT INTO collections VALUES (?, 1)"
+			       " ON CONFLICT DO UPDATE SET revision = revision + 1",
+			       INT(record->collection));
 	}
 	return db_end(store, error);
+}
+
+int store_records_revision(struct store *store, enum collection collection, uint64_t *out,
+			   struct error *error)
+{
+	db_begin(store, DB_READ);
+
+	int64_t revision = db_get(store, "SELECT revision FROM collections WHERE collection = ?",
+				  INT(collection));
+	int err = db_end(store, error);
+	if (!err)
+		*out = (uint64_t)revision;
+	return err;
 }
 
 /* No UTF-8 text holds the byte ff, so it bounds the ids that have a prefix. */
@@ -29,6 +48,9 @@ int store_put_records(struct store *store, const struct record *records, size_t 
 
 static const char *choose_scan(const struct records_query *query)
 {
+	if (query->only_open)
+		return SQL_SCAN("INDEXED BY open_records",
+				"is_open AND service = coalesce(?2, service)");
 	if (query->id_prefix && *query->id_prefix)
 		return SQL_SCAN("INDEXED BY sqlite_autoindex_records_1",
 				"service = coalesce(?2, service)");

@@ -45,7 +45,7 @@ def create_store(program, data, services):
 def put(data, records):
     """records yields (id, service, time, body); a body that is text is stored as it is."""
     with contextlib.closing(sqlite3.connect(data / "stackshift.db")) as db, db:
-        db.executemany(f"REPLACE INTO records VALUES ({COLLECTION_TUPLES}, ?, ?, ?, ?)",
+        db.executemany(f"REPLACE INTO records VALUES ({COLLECTION_TUPLES}, ?, ?, ?, 0, ?)",
                        ((*key, text if isinstance(text, str) else
                          json.dumps(text, ensure_ascii=False, separators=(",", ":")))
                         for *key, text in records))

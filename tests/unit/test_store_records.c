@@ -60,6 +60,33 @@ static void records_are_filtered_ordered_replaced_and_removed(void **state)
 	assert_scan(store, (struct records_query){}, "CBDF");
 }
 
+static uint64_t revision_of(struct store *store, enum collection collection)
+{
+	uint64_t revision;
+
+	assert_int_equal(store_records_revision(store, collection, &revision, NULL), 0);
+	return revision;
+}
+
+static void open_records_and_changes_can_be_told_apart(void **state)
+{
+	struct store *store = ((struct scratch_store *)*state)->store;
+	struct record open = { COLLECTION_FINDINGS, "z", "shop", 10, "O", .is_open = true };
+
+	assert_int_equal(store_put_records(store, records, ARRAY_SIZE(records), NULL), 0);
+
+	uint64_t findings = revision_of(store, COLLECTION_FINDINGS);
+	uint64_t tuples = revision_of(store, COLLECTION_TUPLES);
+	assert_int_equal(store_put_records(store, &open, 1, NULL), 0);
+	assert_int_not_equal(revision_of(store, COLLECTION_FINDINGS), findings);
+	assert_int_equal(revision_of(store, COLLECTION_TUPLES), tuples);
+	assert_scan(store, (struct records_query){ .only_open = true }, "O");
+	assert_scan(store, (struct records_query){ .only_open = true, .service = "db" }, "");
+	open.is_open = false;
+	assert_int_equal(store_put_records(store, &open, 1, NULL), 0);
+	assert_scan(store, (struct records_query){ .only_open = true }, "");
+}
+
 static void a_snapshot_does_not_see_later_writes(void **state)
 {
 	struct scratch_store *scratch = *state;
@@ -112,6 +139,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(records_are_filtered_ordered_replaced_and_removed),
+		STORE_TEST(open_records_and_changes_can_be_told_apart),
 		STORE_TEST(a_snapshot_does_not_see_later_writes),
 		cmocka_unit_test(many_can_create_a_store_at_once_and_one_can_claim_a_service),
 	};

@@ -5,17 +5,11 @@
 #include "api/keyring.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/timestamp.h"
+#include "collector/status.h"
 #include "schema/version.h"
 #include "store/catalog.h"
 #include "store/records.h"
 #include "store/upkeep.h"
-
-/* A host or service reports if its latest window ended within this many steps, or this long. */
-#define REPORTING_STEPS 5
-#define REPORTING_MIN_S (5 * MINUTE_S)
-/* One that has not for this long is taken to be retired. */
-#define RETIRED_S DAY_S
 
 const char *const task_names[] = { "compaction", "retention", "detection" };
 
@@ -129,10 +123,10 @@ static void add_credentials(struct exposition *out, struct keyring *keyring)
 
 static int add_hosts(struct exposition *out, struct store *store, int64_t now, struct error *error)
 {
-	int64_t since = now - MAX(REPORTING_STEPS * store_layout(store).step_s, REPORTING_MIN_S);
+	int64_t since = status_reporting_since(store, now);
 	AUTO_CLEAR(host_list) struct host_list hosts = {};
 	size_t reporting = 0;
-	int err = store_list_hosts(store, MIN(since, now - RETIRED_S), &hosts, error);
+	int err = store_list_hosts(store, MIN(since, now - STATUS_RETIRED_S), &hosts, error);
 
 	LIST_EACH(host, &hosts)
 		reporting += host->last_seen >= since;

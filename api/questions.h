@@ -16,3 +16,4 @@ extern const struct question findings_question;
 extern const struct question explain_question;
 extern const struct question feedback_question;
 extern const struct question gate_question;
+extern const struct question status_question;

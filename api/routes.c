@@ -49,6 +49,7 @@ static const struct question *const questions[] = {
 	&explain_question,
 	&feedback_question,
 	&gate_question,
+	&status_question,
 };
 /* clang-format on */
 

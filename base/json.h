@@ -14,6 +14,11 @@ json_t *json_text(const char *text);
 json_t *json_measure(double value);
 /* RFC 3339 in UTC. */
 json_t *json_time(int64_t time);
+/* For a time where 0 means "never". */
+static inline json_t *json_time_or_null(int64_t time)
+{
+	return time ? json_time(time) : json_null();
+}
 /* 16 hexadecimal digits, since many readers turn a 64-bit integer into a float. */
 json_t *json_id(uint64_t id);
 

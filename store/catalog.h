@@ -71,6 +71,8 @@ struct host {
 	int64_t last_seen;
 	uint64_t windows, samples;
 	struct sample_losses losses;
+	uint64_t recent_samples,
+		recent_lost; /* each window shrinks the earlier ones' by a quarter */
 };
 
 struct host_list {

@@ -34,17 +34,13 @@ static const struct setting add_settings[] = {
 	{},
 };
 
-static json_t *time_or_null(int64_t time)
-{
-	return time ? json_time(time) : json_null();
-}
-
 static json_t *release_to_json(const struct release *release)
 {
 	return json_pack("{so so so so so so}", "service", json_text(release->service), "release",
 			 json_text(release->name), "commit", json_text(release->commit), "repo",
-			 json_text(release->repo), "first_seen", time_or_null(release->first_seen),
-			 "last_seen", time_or_null(release->last_seen));
+			 json_text(release->repo), "first_seen",
+			 json_time_or_null(release->first_seen), "last_seen",
+			 json_time_or_null(release->last_seen));
 }
 
 static int list_releases(const void *context, struct store *store, struct answer *answer,

@@ -49,7 +49,9 @@ CREATE TABLE hosts (
 	samples INTEGER NOT NULL,
 	lost INTEGER NOT NULL,
 	truncated INTEGER NOT NULL,
-	unnamed INTEGER NOT NULL
+	unnamed INTEGER NOT NULL,
+	recent_samples INTEGER NOT NULL, -- each window shrinks the earlier ones by a quarter
+	recent_lost INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE functions (

@@ -63,9 +63,10 @@ static void add_window(struct store *store, const struct window *window, int64_t
 		samples += slice->samples;
 	}
 	db_run(store,
-	       "INSERT INTO hosts VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET"
+	       "INSERT INTO hosts VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?3, ?4) ON CONFLICT DO UPDATE SET"
 	       " last_seen = max(last_seen, ?2), windows = windows + 1, samples = samples + ?3,"
-	       " lost = lost + ?4, truncated = truncated + ?5, unnamed = unnamed + ?6",
+	       " lost = lost + ?4, truncated = truncated + ?5, unnamed = unnamed + ?6,"
+	       " recent_samples = recent_samples * 3 / 4 + ?3, recent_lost = recent_lost * 3 / 4 + ?4",
 	       TEXT(window->host), INT(window->end), INT(MIN(samples, MAX_COUNT)),
 	       INT(MIN(window->losses.lost, MAX_COUNT)),
 	       INT(MIN(window->losses.truncated, MAX_COUNT)),

@@ -131,8 +131,8 @@ int store_list_hosts(struct store *store, int64_t since, struct host_list *out, 
 {
 	db_begin(store, DB_READ);
 	DB_EACH(row, store,
-		"SELECT name, last_seen, windows, samples, lost, truncated, unnamed FROM hosts"
-		" WHERE last_seen >= ? ORDER BY name",
+		"SELECT name, last_seen, windows, samples, lost, truncated, unnamed, recent_samples, recent_lost"
+		" FROM hosts WHERE last_seen >= ? ORDER BY name",
 		INT(since))
 		*LIST_ADD(out) = (struct host){
 			.name = strtab_keep(&out->texts, rows_text(&row, 0)),
@@ -141,6 +141,8 @@ int store_list_hosts(struct store *store, int64_t since, struct host_list *out, 
 			.samples = (uint64_t)rows_int(&row, 3),
 			.losses = { (uint64_t)rows_int(&row, 4), (uint64_t)rows_int(&row, 5),
 				    (uint64_t)rows_int(&row, 6) },
+			.recent_samples = (uint64_t)rows_int(&row, 7),
+			.recent_lost = (uint64_t)rows_int(&row, 8),
 		};
 	return db_end(store, error);
 }

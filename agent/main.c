@@ -1,103 +1,88 @@
-#include <inttypes.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
+#include "agent/doctor/doctor.h"
+#include "agent/service.h"
+#include "base/daemon.h"
+#include "base/settings_report.h"
 
-#include "agent/delivery/folder.h"
-#include "agent/options.h"
-#include "base/file.h"
-#include "base/log.h"
-#include "schema/version.h"
+#define EXIT_NOT_CONFIGURED 1
 
-#define EXIT_ERROR 2
+static const struct usage_command commands[] = {
+	{ "doctor", "check that this host can be sampled and its windows delivered" },
+	{ "is-configured", "tell whether the settings name a collector" },
+	{},
+};
 
-DEFINE_AUTO(metrics_server, struct metrics_server, metrics_server_free)
+static const struct usage usage = {
+	"stackshift-agent --collector URL [--pid N | --cgroup PATH] [OPTION...]",
+	"Samples CPU stacks and sends them to a collector, one window at a time. With neither --pid\n"
+	"nor --cgroup it samples the whole host. SIGTERM sends the last window and ends it.\n",
+	"  stackshift-agent --collector https://profiles.example.com --spool /var/lib/stackshift-agent\n"
+	"  stackshift-agent --collector http://127.0.0.1:7480 --pid 4242 --service shop --release 1.8\n"
+	"  stackshift-agent --collector http://127.0.0.1:7480 --rule 'exe=/opt/shop/* service=shop'\n"
+	"  stackshift-agent --check-config\n",
+	commands,
+	&options_home,
+};
 
-/* Returns a descriptor that turns readable when the agent should stop. Threads inherit the mask. */
-static int prepare_process(void)
+static const struct usage condition_usage = {
+	"stackshift-agent is-configured [OPTION...]",
+	"Exits with 1 if the settings name neither a collector nor an output folder, and else with 0.\n"
+	"It is the unit's ExecCondition, so that a freshly installed agent waits to be configured.\n"
+	"Faulty settings count as configured: the start that follows fails and tells why.\n",
+	"  stackshift-agent is-configured && systemctl restart stackshift-agent\n",
+	.home = &options_home,
+};
+
+static int tell_if_configured(int argc, char **argv)
 {
-	struct rlimit files;
-	sigset_t stops;
-
-	/* A core file would hold the stacks of other processes. */
-	prctl(PR_SET_DUMPABLE, 0);
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGTERM);
-	sigaddset(&stops, SIGINT);
-	sigprocmask(SIG_BLOCK, &stops, NULL);
-	return signalfd(-1, &stops, SFD_CLOEXEC);
-}
-
-static void announce(const struct options *options)
-{
-	const struct sampler_options *sampler = &options->profiler.sampler;
-	const char *scope = sampler->scope.pids.count ?
-				    "the given processes and their descendants" :
-				    "the whole host";
-	AUTO_CLOSE int ready_fd = (int)options->ready_fd ?: -1;
-
-	log_info("sampling %s at %g Hz, in windows of %" PRId64 " s",
-		 sampler->scope.cgroup ?: scope, sampler->hz, options->profiler.window_s);
-	if (ready_fd >= 0)
-		fd_write_all(ready_fd, "\n", 1);
-}
-
-/* The timers are gone when this returns, however long the last delivery takes. */
-static int sample(const struct options *options, struct writer *writer, struct metrics *metrics,
-		  int stop_fd, struct error *error)
-{
-	AUTO(profiler) struct profiler *profiler = NULL;
-	int err = profiler_new(&options->profiler, writer, metrics, &profiler, error);
-
-	if (err)
-		return err;
-	announce(options);
-	profiler_run(profiler, stop_fd);
-	return 0;
-}
-
-static int run(const struct options *options)
-{
-	AUTO_CLOSE int stop_fd = prepare_process();
-	struct metrics metrics = {};
-	AUTO(metrics_server) struct metrics_server *server = NULL;
-	struct destination *destination;
+	AUTO(options) struct options *options = options_new();
 	struct error error;
+	int err = options_parse(options, &condition_usage, (struct setting_group){}, argc, argv,
+				&error);
 
-	int err = options->metrics ?
-			  metrics_server_new(options->metrics, &metrics, &server, &error) :
-			  0;
-	if (!err)
-		err = options->output ?
-			      folder_open(options->output, &metrics, &destination, &error) :
-			      sender_open(&options->sender, options->profiler.window_s, &metrics,
-					  &destination, &error);
-	if (err)
-		return log_fail(EXIT_ERROR, "%s", error.text);
+	if (err || options_have_destination(options))
+		return EXIT_SUCCESS;
+	log_info(
+		"not configured yet: put `collector = URL` in /etc/stackshift/agent.conf, and start "
+		"the service");
+	return EXIT_NOT_CONFIGURED;
+}
 
-	struct writer *writer = writer_new(destination, options->upload_binaries, &metrics);
-	err = sample(options, writer, &metrics, stop_fd, &error);
-	if (err)
-		log_write(LEVEL_ERROR, "%s", error.text);
-	return writer_close(writer) && !err ? EXIT_SUCCESS : EXIT_ERROR;
+static int run_agent(int argc, char **argv)
+{
+	AUTO(options) struct options *options = options_new();
+	struct error error;
+	int err = options_parse(options, &usage, (struct setting_group){}, argc, argv, &error);
+
+	if (err == SETTINGS_HELP_SHOWN)
+		return EXIT_SUCCESS;
+	if (err || options_check(options, &error))
+		return log_fail(daemon_is_managed() ? DAEMON_EXIT_BAD_SETTINGS : AGENT_EXIT_ERROR,
+				"%s", error.text);
+	/* A cgroup that is missing now may be there when the service is started again. */
+	if (options_check_start(options, &error))
+		return log_fail(AGENT_EXIT_ERROR, "%s", error.text);
+	if (!options->line.only_checks)
+		return service_run(options, &usage, argc, argv);
+	settings_print(&options->line);
+	return EXIT_SUCCESS;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *command = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(command, "doctor"))
+		return doctor_run(argc - 1, argv + 1);
+	if (!strcmp(command, "is-configured"))
+		return tell_if_configured(argc - 1, argv + 1);
+	return run_agent(argc, argv);
 }
 
 int main(int argc, char **argv)
 {
-	AUTO_CLEAR(command_line) struct command_line line = {};
-	struct options options = {};
-	struct error error;
+	int code = dispatch(argc, argv);
 
-	int err = options_parse(&options, argc, argv, &line, &error);
-	if (err == SETTINGS_HELP_SHOWN)
-		return EXIT_SUCCESS;
-	if (err)
-		return log_fail(EXIT_ERROR, "%s", error.text);
-	if (options.version)
-		return puts("stackshift-agent " STACKSHIFT_VERSION) < 0 ? EXIT_ERROR : EXIT_SUCCESS;
-	return run(&options);
+	if (fflush(stdout) || ferror(stdout))
+		return log_fail(AGENT_EXIT_ERROR, "cannot write the output: %s", strerror(errno));
+	return code;
 }

@@ -132,6 +132,13 @@ static int resolve(const char *address, struct addrinfo **out, struct error *err
 }
 
 /* Returns the socket. */
+int metrics_check_address(const char *address, struct error *error)
+{
+	AUTO(addresses) struct addrinfo *found = NULL;
+
+	return resolve(address, &found, error);
+}
+
 static int listen_on(const char *address, struct error *error)
 {
 	AUTO(addresses) struct addrinfo *found = NULL;

@@ -52,6 +52,8 @@ void metrics_format(const struct metrics *metrics, struct buf *out);
 
 struct metrics_server;
 
+/* Whether metrics_server_new would understand it. */
+int metrics_check_address(const char *address, struct error *error);
 /* Answers GET /metrics from a thread of its own. address is HOST:PORT; port 0 picks a free one. */
 int metrics_server_new(const char *address, struct metrics *metrics, struct metrics_server **out,
 		       struct error *error);

@@ -4,16 +4,10 @@
 #include <unistd.h>
 
 #include "agent/limits.h"
+#include "base/settings_report.h"
 #include "schema/limits.h"
 
-static const struct usage usage = {
-	"stackshift-agent --collector URL [--pid N | --cgroup PATH] [OPTION...]",
-	"Samples CPU stacks and sends them to a collector, one window at a time. With neither --pid\n"
-	"nor --cgroup it samples the whole host. SIGTERM sends the last window and ends it.\n",
-	"  stackshift-agent --collector https://profiles.example.com --spool /var/lib/stackshift-agent\n"
-	"  stackshift-agent --collector http://127.0.0.1:7480 --pid 4242 --service shop --release 1.8\n"
-	"  stackshift-agent --collector http://127.0.0.1:7480 --rule 'exe=/opt/shop/* service=shop'\n",
-};
+const struct settings_home options_home = { "agent", "spool" };
 
 static int parse_label(const char *text, void *field, struct error *error)
 {
@@ -28,14 +22,8 @@ static int parse_label(const char *text, void *field, struct error *error)
 }
 
 #define FIELD(name) offsetof(struct options, name)
-static const struct setting settings[] = {
+static const struct setting live_settings[] = {
 	{ "collector", parse_url, FIELD(sender.url), NULL, "where windows go", "URL" },
-	{ "output", parse_text, FIELD(output), NULL, "write windows to this folder instead",
-	  "DIR" },
-	{ "pid", parse_list, FIELD(profiler.sampler.scope.pids), NULL,
-	  "sample this process and its descendants; repeatable", "N" },
-	{ "cgroup", parse_text, FIELD(profiler.sampler.scope.cgroup), NULL,
-	  "sample this cgroup and those below it", "PATH" },
 	{ "hz", parse_number, FIELD(profiler.sampler.hz), "19",
 	  "samples a second on each busy CPU" },
 	{ "window", parse_seconds, FIELD(profiler.window_s), "60",
@@ -48,16 +36,27 @@ static const struct setting settings[] = {
 	  "'exe=GLOB cgroup=GLOB service=NAME release=NAME'; repeatable", "RULE" },
 	{ "exclude", parse_list, FIELD(profiler.identity.excluded), NULL,
 	  "do not sample these services; repeatable", "GLOB" },
-	{ "spool", parse_text, FIELD(sender.spool), NULL, "keep unsent windows here, not in memory",
-	  "DIR" },
-	{ "spool-max", parse_bytes, FIELD(sender.spool_bytes), "64M", "room for unsent windows" },
 	{ "flush-timeout", parse_duration, FIELD(sender.flush_timeout_s), "20s",
 	  "how long to go on sending after SIGTERM" },
 	{ "upload-binaries", parse_flag, FIELD(upload_binaries), "yes",
 	  "send binaries that the collector lacks" },
-	{ "metrics", parse_text, FIELD(metrics), NULL, "serve /metrics here", "HOST:PORT" },
 	{ "cpu-budget", parse_fraction, FIELD(profiler.cpu_budget), "1%",
 	  "of all CPUs; above it the rate is lowered" },
+	{},
+};
+
+/* What is sampled never changes under a running agent, so no reload can widen it. */
+static const struct setting fixed_settings[] = {
+	{ "pid", parse_list, FIELD(profiler.sampler.scope.pids), NULL,
+	  "sample this process and its descendants; repeatable", "N" },
+	{ "cgroup", parse_text, FIELD(profiler.sampler.scope.cgroup), NULL,
+	  "sample this cgroup and those below it", "PATH" },
+	{ "output", parse_text, FIELD(output), NULL, "write windows to this folder instead",
+	  "DIR" },
+	{ "spool", parse_text, FIELD(sender.spool), NULL, "keep unsent windows here, not in memory",
+	  "DIR" },
+	{ "spool-max", parse_bytes, FIELD(sender.spool_bytes), "64M", "room for unsent windows" },
+	{ "metrics", parse_text, FIELD(metrics), NULL, "serve /metrics here", "HOST:PORT" },
 	{ "stack-size", parse_bytes, FIELD(profiler.sampler.stack_bytes), "128K",
 	  "the most that is copied of a stack" },
 	{ "ring-size", parse_bytes, FIELD(profiler.sampler.ring_bytes), NULL,
@@ -68,7 +67,6 @@ static const struct setting settings[] = {
 	  "repeat every step with libunwind and count differences" },
 	{ "ready-fd", parse_count, FIELD(ready_fd), NULL,
 	  "write a newline to this descriptor once sampling" },
-	{ "version", parse_flag, FIELD(version), NULL, "show the version" },
 	{},
 };
 
@@ -91,37 +89,84 @@ static int check_ranges(const struct profiler_options *options, struct error *er
 	return 0;
 }
 
-static int check(const struct options *options, struct error *error)
+static int check_destination(const struct options *options, struct error *error)
 {
-	if (!options->sender.url == !options->output)
+	AUTO(http_client) struct http_client *client = NULL;
+
+	if (!options_have_destination(options))
+		return error_set(
+			error, -EINVAL,
+			"give either --collector URL or --output DIR, or put `collector = URL` "
+			"in /etc/stackshift/agent.conf");
+	if (options->sender.url && options->output)
 		return error_set(error, -EINVAL,
-				 "give either --collector URL or --output DIR; see --help");
+				 "give either --collector URL or --output DIR, not both");
 	if (options->output && options->sender.spool)
 		return error_set(error, -EINVAL, "--spool goes with --collector, not --output");
 	if (options->sender.flush_timeout_s > LIMIT_WINDOW_SECONDS)
 		return error_set(error, -EINVAL, "--flush-timeout must be at most %d seconds",
 				 LIMIT_WINDOW_SECONDS);
-	if (options->ready_fd &&
-	    (options->ready_fd > INT_MAX || fcntl((int)options->ready_fd, F_GETFD) < 0))
-		return error_set(error, -EBADF, "--ready-fd: that descriptor is not open");
-	return check_ranges(&options->profiler, error);
+	return options->output ? 0 : http_client_new(&options->sender.credentials, &client, error);
 }
 
-int options_parse(struct options *options, int argc, char **argv, struct command_line *line,
-		  struct error *error)
+int options_check(const struct options *options, struct error *error)
 {
-	const struct setting_group groups[] = { { settings, options },
-						{ http_credential_settings,
-						  &options->sender.credentials },
-						{} };
-	int err = settings_parse(&usage, groups, argc, argv, line, error);
+	AUTO(namer) struct namer *namer = NULL;
+	int err = check_ranges(&options->profiler, error);
 
-	if (err || options->version)
+	if (!err)
+		err = namer_new(&options->profiler.identity, &namer, error);
+	if (!err)
+		err = check_destination(options, error);
+	return settings_locate_error(&options->line, err, error);
+}
+
+int options_check_start(const struct options *options, struct error *error)
+{
+	AUTO_CLEAR(scope) struct scope scope = {};
+	int err = scope_open(&scope, &options->profiler.sampler.scope, error);
+
+	if (!err && options->metrics)
+		err = metrics_check_address(options->metrics, error);
+	if (!err && options->ready_fd &&
+	    (options->ready_fd > INT_MAX || fcntl((int)options->ready_fd, F_GETFD) < 0))
+		err = error_set(error, -EBADF, "--ready-fd: that descriptor is not open");
+	return settings_locate_error(&options->line, err, error);
+}
+
+int options_parse(struct options *options, const struct usage *usage, struct setting_group more,
+		  int argc, char **argv, struct error *error)
+{
+	const struct setting_group groups[] = { { live_settings, options, .is_live = true },
+						{ http_credential_settings,
+						  &options->sender.credentials, .is_live = true },
+						{ fixed_settings, options },
+						more,
+						{} };
+	struct command_line *line = &options->line;
+	int err = settings_parse(usage, groups, argc, argv, line, error);
+
+	if (err)
 		return err;
 	if (line->arguments.count)
 		return error_set(error, -EINVAL, "unexpected argument '%.100s'; see --help",
 				 line->arguments.items[0]);
 	gethostname(options->host_name, sizeof(options->host_name) - 1);
 	options->profiler.host = options->profiler.host ?: options->host_name;
-	return check(options, error);
+	if (options->output && options->sender.spool &&
+	    !strcmp(settings_find_given(line, "spool")->origin ?: "", SETTINGS_STATE_VARIABLE))
+		options->sender.spool = NULL;
+	return 0;
+}
+
+struct options *options_new(void)
+{
+	return xcalloc(1, sizeof(struct options));
+}
+
+void options_free(struct options *options)
+{
+	if (options)
+		command_line_clear(&options->line);
+	free(options);
 }

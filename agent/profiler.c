@@ -43,7 +43,7 @@ struct profiler {
 	uint64_t counted[ARRAY_SIZE(window_counters)];
 
 	struct budget budget;
-	int64_t tended_ns, budgeted_ns, budgeted_cpu_ns;
+	int64_t drained_ns, tended_ns, budgeted_ns, budgeted_cpu_ns;
 };
 
 static void on_binary(void *context, const struct mapping *mapping, pid_t tid)
@@ -205,27 +205,71 @@ static bool tend(struct profiler *profiler, int64_t now_ns)
 	return sampler_tend(profiler->sampler, now_ns);
 }
 
-void profiler_run(struct profiler *profiler, int stop_fd)
+static void drain(struct profiler *profiler)
 {
 	const struct sampler_listener listener = { on_event, on_sample, profiler };
 	const struct program *program = sampler_program(profiler->sampler);
-	int64_t now_ns = profiler->budgeted_ns = clock_monotonic_ns();
 
-	profiler->budgeted_cpu_ns = sampling_cpu_ns(profiler);
-	open_window(profiler, profiler->start_ns);
-	for (bool goes_on = true; goes_on;) {
-		if (now_ns - profiler->tended_ns >= TEND_INTERVAL_NS && !tend(profiler, now_ns)) {
-			log_info("the sampled processes have ended");
-			goes_on = false;
-		}
-		goes_on = goes_on && sampler_wait(profiler->sampler, profiler->end_ns, stop_fd);
-		now_ns = sampler_drain(profiler->sampler, &listener);
-		processes_settle(profiler->processes);
-		metrics_set(profiler->metrics, METRIC_SAMPLES_LOST, program_lost_samples(program));
-		metrics_set(profiler->metrics, METRIC_BPF_NS, program_spent_ns(program));
-		turn_window(profiler, now_ns);
+	profiler->drained_ns = sampler_drain(profiler->sampler, &listener);
+	processes_settle(profiler->processes);
+	metrics_set(profiler->metrics, METRIC_SAMPLES_LOST, program_lost_samples(program));
+	metrics_set(profiler->metrics, METRIC_BPF_NS, program_spent_ns(program));
+	turn_window(profiler, profiler->drained_ns);
+}
+
+bool profiler_run(struct profiler *profiler, int wake_fd, int64_t until_ns)
+{
+	for (bool goes_on = true; goes_on && profiler->drained_ns < until_ns;) {
+		if (profiler->drained_ns - profiler->tended_ns >= TEND_INTERVAL_NS &&
+		    !tend(profiler, profiler->drained_ns))
+			return false;
+		goes_on = sampler_wait(profiler->sampler, MIN(profiler->end_ns, until_ns), wake_fd);
+		drain(profiler);
 	}
-	close_window(profiler, now_ns);
+	return true;
+}
+
+void profiler_finish(struct profiler *profiler)
+{
+	drain(profiler);
+	close_window(profiler, profiler->drained_ns);
+}
+
+static bool are_equal(const struct string_list *a, const struct string_list *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if (strcmp(a->items[i], b->items[i]) != 0)
+			return false;
+	return a->count == b->count;
+}
+
+static bool name_alike(const struct identity_options *a, const struct identity_options *b)
+{
+	return !strcmp(a->service ?: "", b->service ?: "") && are_equal(&a->rules, &b->rules) &&
+	       are_equal(&a->excluded, &b->excluded);
+}
+
+int profiler_reconfigure(struct profiler *profiler, const struct profiler_options *options,
+			 struct error *error)
+{
+	int64_t period_ns = (int64_t)(NS_PER_S / options->sampler.hz);
+	struct namer *namer;
+	int err = namer_new(&options->identity, &namer, error);
+
+	if (err)
+		return err;
+	processes_set_namer(profiler->processes, namer);
+	namer_free(profiler->namer);
+	profiler->namer = namer;
+	/* Only a sample has a process named again. Without cause, excluded stacks stay unread. */
+	if (!name_alike(&options->identity, &profiler->options->identity))
+		program_forget_exclusions(profiler->window.program);
+	if (period_ns != profiler->budget.nominal_period_ns) {
+		profiler->budget = (struct budget){ period_ns, period_ns };
+		sampler_set_period(profiler->sampler, period_ns);
+	}
+	profiler->options = options;
+	return 0;
 }
 
 int profiler_new(const struct profiler_options *options, struct writer *writer,
@@ -247,10 +291,12 @@ int profiler_new(const struct profiler_options *options, struct writer *writer,
 	err = sampler_new(&options->sampler, &profiler->sampler, error);
 	if (err)
 		return err;
-	profiler->start_ns = clock_monotonic_ns();
+	profiler->drained_ns = profiler->budgeted_ns = clock_monotonic_ns();
+	profiler->budgeted_cpu_ns = sampling_cpu_ns(profiler);
 	profiler->window.program = sampler_program(profiler->sampler);
 	profiler->window.on_binary = on_binary;
 	profiler->window.context = profiler;
+	open_window(profiler, profiler->drained_ns);
 	*out = MOVE(profiler);
 	return 0;
 }

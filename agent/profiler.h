@@ -22,5 +22,13 @@ int profiler_new(const struct profiler_options *options, struct writer *writer,
 void profiler_free(struct profiler *profiler);
 DEFINE_AUTO(profiler, struct profiler, profiler_free)
 
-/* Until stop_fd is readable or what --pid named has ended. Then closes the last window. */
-void profiler_run(struct profiler *profiler, int stop_fd);
+/* Until wake_fd is readable or the monotonic time has come. False once --pid's have all ended. */
+bool profiler_run(struct profiler *profiler, int wake_fd, int64_t until_ns);
+/* Closes the last window. */
+void profiler_finish(struct profiler *profiler);
+/*
+ * Goes on by other options, in the same window; of the sampler's, only the rate counts. The earlier
+ * ones may then be freed, except for the first, which hold the scope.
+ */
+int profiler_reconfigure(struct profiler *profiler, const struct profiler_options *options,
+			 struct error *error);

@@ -15,18 +15,21 @@ const struct setting access_settings[] = {
 	{ "listen", parse_address, FIELD(listen), "127.0.0.1:7480",
 	  "where to listen; port 0 picks a free one", "ADDRESS:PORT" },
 	{ "ingest-tokens", parse_text, FIELD(token_files[ROLE_INGEST]), NULL,
-	  "tokens that may send profiles, one a line", "FILE" },
+	  "tokens that may send profiles, one a line", "FILE", .credential = "ingest-tokens" },
 	{ "read-tokens", parse_text, FIELD(token_files[ROLE_READ]), NULL,
-	  "tokens that may ask, which shows source code", "FILE" },
+	  "tokens that may ask, which shows source code", "FILE", .credential = "read-tokens" },
 	{ "oncall-tokens", parse_text, FIELD(token_files[ROLE_ONCALL]), NULL,
-	  "tokens that may ask, and acknowledge or mute regressions", "FILE" },
+	  "tokens that may ask, and acknowledge or mute regressions", "FILE",
+	  .credential = "oncall-tokens" },
 	{ "admin-tokens", parse_text, FIELD(token_files[ROLE_ADMIN]), NULL,
-	  "tokens that may do everything", "FILE" },
+	  "tokens that may do everything", "FILE", .credential = "admin-tokens" },
 	{ "tls-cert", parse_text, FIELD(cert_file), NULL,
-	  "serve HTTPS with this certificate chain (PEM)", "FILE" },
-	{ "tls-key", parse_text, FIELD(key_file), NULL, "its private key (PEM)", "FILE" },
+	  "serve HTTPS with this certificate chain (PEM)", "FILE", .credential = "tls-cert" },
+	{ "tls-key", parse_text, FIELD(key_file), NULL, "its private key (PEM)", "FILE",
+	  .credential = "tls-key" },
 	{ "tls-client-ca", parse_text, FIELD(client_ca_file), NULL,
-	  "require client certificates from these authorities (PEM)", "FILE" },
+	  "require client certificates from these authorities (PEM)", "FILE",
+	  .credential = "tls-client-ca" },
 	{ "allow-plaintext", parse_flag, FIELD(allow_plaintext), NULL,
 	  "listen beyond loopback without TLS, as behind a proxy that has it" },
 	{ "allow-unauthenticated", parse_flag, FIELD(allow_unauthenticated), NULL,
@@ -63,7 +66,7 @@ int access_check_options(const struct access_options *options, struct error *err
 	if (!is_guarded)
 		return error_set(
 			error, -EPERM,
-			"%s is not a loopback address, and anyone who reached it could read "
+			"--listen %s is not a loopback address, and anyone who reached it could read "
 			"source code and write; add --tls-cert, --tls-key and "
 			"--ingest-tokens, --read-tokens or --admin-tokens, or, on a network "
 			"that you trust, --allow-unauthenticated",
@@ -71,7 +74,7 @@ int access_check_options(const struct access_options *options, struct error *err
 	if (!options->cert_file && !options->allow_plaintext)
 		return error_set(
 			error, -EPERM,
-			"%s is not a loopback address, and tokens would cross the network "
+			"--listen %s is not a loopback address, and tokens would cross the network "
 			"unencrypted; add --tls-cert and --tls-key, or, behind a proxy that "
 			"has TLS, --allow-plaintext",
 			address);

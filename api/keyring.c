@@ -29,6 +29,7 @@ struct keyring {
 	pthread_mutex_t reloading; /* guards sources; held while files are read */
 	struct source sources[SOURCE_COUNT];
 	_Atomic bool is_stale;
+	bool is_trial;
 
 	pthread_mutex_t lock; /* guards the rest; never held for long */
 	struct tokens tokens[ROLE_ANYONE];
@@ -65,8 +66,9 @@ static int load_tokens(struct keyring *keyring, enum role role, struct error *er
 	err = tokens_parse(bytes.data, bytes.size, &tokens, error);
 	if (err)
 		return error_wrap(error, err, "%s", path);
-	log_write(tokens.digests.count ? LEVEL_INFO : LEVEL_WARNING, "%s tokens in force: %zu",
-		  role_names[role], tokens.digests.count);
+	if (!keyring->is_trial)
+		log_write(tokens.digests.count ? LEVEL_INFO : LEVEL_WARNING,
+			  "%s tokens in force: %zu", role_names[role], tokens.digests.count);
 	pthread_mutex_lock(&keyring->lock);
 	tokens_clear(&keyring->tokens[role]);
 	keyring->tokens[role] = tokens;
@@ -97,9 +99,10 @@ static int load_tls(struct keyring *keyring, struct error *error)
 		return err;
 
 	char expiry[TIMESTAMP_TEXT_SIZE];
-	log_write(tls_expiry(tls) > clock_unix_s() ? LEVEL_INFO : LEVEL_WARNING,
-		  "the certificate in force is valid until %s",
-		  timestamp_format(tls_expiry(tls), expiry));
+	if (!keyring->is_trial)
+		log_write(tls_expiry(tls) > clock_unix_s() ? LEVEL_INFO : LEVEL_WARNING,
+			  "the certificate in force is valid until %s",
+			  timestamp_format(tls_expiry(tls), expiry));
 	pthread_mutex_lock(&keyring->lock);
 	AUTO(tls) __attribute__((unused)) struct tls *former = keyring->tls;
 	keyring->tls = tls;
@@ -114,11 +117,12 @@ static int load(struct keyring *keyring, unsigned source, struct error *error)
 				      load_tokens(keyring, source, error);
 }
 
-int keyring_new(const struct access_options *options, struct keyring **out, struct error *error)
+static int create(const struct access_options *options, bool is_trial, struct keyring **out,
+		  struct error *error)
 {
 	AUTO(keyring) struct keyring *keyring = xmalloc(sizeof(*keyring));
 
-	*keyring = (struct keyring){ options, PTHREAD_MUTEX_INITIALIZER,
+	*keyring = (struct keyring){ options, PTHREAD_MUTEX_INITIALIZER, .is_trial = is_trial,
 				     .lock = PTHREAD_MUTEX_INITIALIZER };
 	for (unsigned source = 0; source < SOURCE_COUNT; source++) {
 		int err = load(keyring, source, error);
@@ -128,6 +132,18 @@ int keyring_new(const struct access_options *options, struct keyring **out, stru
 	}
 	*out = MOVE(keyring);
 	return 0;
+}
+
+int keyring_new(const struct access_options *options, struct keyring **out, struct error *error)
+{
+	return create(options, false, out, error);
+}
+
+int keyring_check_files(const struct access_options *options, struct error *error)
+{
+	AUTO(keyring) struct keyring *keyring = NULL;
+
+	return create(options, true, &keyring, error);
 }
 
 void keyring_free(struct keyring *keyring)

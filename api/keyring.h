@@ -13,6 +13,9 @@ int keyring_new(const struct access_options *options, struct keyring **out, stru
 void keyring_free(struct keyring *keyring);
 DEFINE_AUTO(keyring, struct keyring, keyring_free)
 
+/* Whether keyring_new would succeed. Logs nothing. */
+int keyring_check_files(const struct access_options *options, struct error *error);
+
 /* Takes up the files that have changed, and logs it. A bad file leaves what it had in force. */
 void keyring_reload(struct keyring *keyring);
 /* Whether the latest reload met a bad file. */

@@ -31,7 +31,8 @@ struct lane {
 	pthread_cond_t changed;
 	struct request *first, *last;
 	size_t waiting;
-	bool stopping;
+	bool stopping, is_watched;
+	_Atomic int64_t turned_ns;
 	struct lane_thread threads[MAX_THREADS];
 	size_t thread_count;
 };
@@ -50,8 +51,12 @@ void lane_handle(struct request *request, struct worker *worker)
 static struct request *take(struct lane *lane, size_t *behind)
 {
 	pthread_mutex_lock(&lane->lock);
-	while (!lane->first && !lane->stopping)
-		pthread_cond_wait(&lane->changed, &lane->lock);
+	lane->turned_ns = clock_monotonic_ns();
+	while (!lane->first && !lane->stopping) {
+		thread_wait(&lane->changed, &lane->lock,
+			    lane->is_watched ? lane->turned_ns + LANE_TURN_NS : INT64_MAX);
+		lane->turned_ns = clock_monotonic_ns();
+	}
 
 	struct request *request = lane->first;
 	if (request) {
@@ -122,7 +127,7 @@ int lane_start(const struct lane_options *options, struct lane **out, struct err
 	bool in_batches = options->kind == LANE_WINDOWS;
 
 	*lane = (struct lane){ options->answered, PTHREAD_MUTEX_INITIALIZER,
-			       PTHREAD_COND_INITIALIZER };
+			       PTHREAD_COND_INITIALIZER, .is_watched = in_batches };
 	while (lane->thread_count < shapes[options->kind].threads) {
 		struct lane_thread *self = &lane->threads[lane->thread_count];
 		int err = store_open(options->store, &self->worker.store, error);
@@ -152,6 +157,11 @@ size_t lane_waiting(struct lane *lane)
 	size_t waiting = lane->waiting;
 	pthread_mutex_unlock(&lane->lock);
 	return waiting;
+}
+
+int64_t lane_turned_ns(struct lane *lane)
+{
+	return lane->turned_ns;
 }
 
 void lane_submit(struct lane *lane, struct request *request)

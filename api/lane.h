@@ -2,6 +2,10 @@
 #pragma once
 
 #include "api/routes.h"
+#include "base/clock.h"
+
+/* How long a loop that the watchdog relies on may sleep. */
+#define LANE_TURN_NS (250 * NS_PER_MS)
 
 struct lane;
 
@@ -16,6 +20,8 @@ struct lane_options {
 int lane_start(const struct lane_options *options, struct lane **out, struct error *error);
 /* How many requests no thread has taken yet. */
 size_t lane_waiting(struct lane *lane);
+/* When a thread last came for work, by the monotonic clock. LANE_WINDOWS does so even if idle. */
+int64_t lane_turned_ns(struct lane *lane);
 void lane_submit(struct lane *lane, struct request *request);
 /* Answers everything that was submitted, and frees the lane. */
 void lane_stop(struct lane *lane);

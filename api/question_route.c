@@ -84,14 +84,24 @@ static char *header_of(const json_t *value)
 	return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 }
 
+/* The collector's settings are the defaults of the parameters that share their tables. */
+static void add_own_settings(struct request *request, struct settings_in_force *settings)
+{
+	const struct question *question = request->question;
+
+	pthread_mutex_lock(&settings->lock);
+	for (size_t i = 0; i < QUESTION_MAX_TABLES && question->tables[i].table; i++)
+		parameters_add_given(&request->parameters, settings->line,
+				     question->tables[i].table);
+	pthread_mutex_unlock(&settings->lock);
+}
+
 int answer_question(struct request *request, struct worker *worker, struct error *error)
 {
 	const struct question *question = request->question;
 	AUTO_CLEAR(answer) struct answer answer = {};
 
-	for (size_t i = 0; i < QUESTION_MAX_TABLES && question->tables[i].table; i++)
-		parameters_add_given(&request->parameters, worker->shared->settings,
-				     question->tables[i].table);
+	add_own_settings(request, worker->shared->settings);
 
 	int err = (question->is_download ? reply_download : reply_json)(request, worker->store,
 									&answer, error);

@@ -20,6 +20,9 @@
 struct server {
 	struct hub hub;
 	struct MHD_Daemon *daemon;
+	pthread_t network_thread;
+	_Atomic int64_t turned_ns;
+	_Atomic bool is_drained;
 };
 
 /* The usual soft limit of 1,024 descriptors would turn away most of a fleet. */
@@ -61,7 +64,7 @@ static int no_certificate(gnutls_session_t session, const gnutls_datum_t *author
 
 static struct MHD_Daemon *start_daemon(struct hub *hub, int listen_fd)
 {
-	unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
+	unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME;
 	struct MHD_OptionItem options[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, listen_fd },
 		{ MHD_OPTION_CONNECTION_LIMIT, hub->max_connections + CONNECTIONS_TO_REFUSE },
@@ -83,6 +86,26 @@ static struct MHD_Daemon *start_daemon(struct hub *hub, int listen_fd)
 				options, MHD_OPTION_END);
 }
 
+/* libmicrohttpd's own thread would do the same, but give no sign of life. */
+static void *run_network(void *argument)
+{
+	struct server *server = argument;
+
+	while (!server->is_drained) {
+		server->turned_ns = clock_monotonic_ns();
+		MHD_run_wait(server->daemon, LANE_TURN_NS / NS_PER_MS);
+	}
+	return NULL;
+}
+
+int64_t server_turned_ns(struct server *server)
+{
+	int64_t network_ns = server->turned_ns;
+	int64_t windows_ns = lane_turned_ns(server->hub.lanes[LANE_WINDOWS]);
+
+	return MIN(network_ns, windows_ns);
+}
+
 int server_start(const struct server_options *options, int listen_fd, struct server **out,
 		 struct error *error)
 {
@@ -100,11 +123,13 @@ int server_start(const struct server_options *options, int listen_fd, struct ser
 		server->daemon = start_daemon(&server->hub, listen_fd);
 	if (!err && !server->daemon)
 		err = error_from_errno(error, "cannot start the HTTP server");
-	if (err)
+	if (err) {
 		server_stop(server);
-	else
-		*out = server;
-	return err;
+		return err;
+	}
+	server->network_thread = thread_start("network", run_network, server);
+	*out = server;
+	return 0;
 }
 
 void server_stop(struct server *server)
@@ -125,8 +150,11 @@ void server_stop(struct server *server)
 		continue;
 	pthread_mutex_unlock(&hub->lock);
 
-	if (server->daemon)
+	server->is_drained = true;
+	if (server->daemon) {
+		pthread_join(server->network_thread, NULL);
 		MHD_stop_daemon(server->daemon);
+	}
 	if (hub->store)
 		store_close(hub->store);
 	free(server);

@@ -1,17 +1,25 @@
 /* What a route's handler works with. */
 #pragma once
 
+#include <pthread.h>
+
 #include "api/keyring.h"
 #include "api/metrics.h"
 #include "collector/binaries.h"
 #include "collector/ingest.h"
+
+/* A reload replaces the line and frees the former, so a reader copies under the lock. */
+struct settings_in_force {
+	pthread_mutex_t lock;
+	const struct command_line *line;
+};
 
 /* What all threads have in common. */
 struct shared {
 	struct binaries *binaries;
 	struct keyring *keyring;
 	struct metrics *metrics;
-	const struct command_line *settings; /* that the collector was started with */
+	struct settings_in_force *settings;
 };
 
 /* What the thread that runs a handler has for itself. */

@@ -32,11 +32,14 @@ struct transfer {
 
 #define FIELD(name) offsetof(struct http_credentials, name)
 const struct setting http_credential_settings[] = {
-	{ "token-file", parse_text, FIELD(token_file), NULL, "holds the bearer token", "FILE" },
-	{ "tls-ca", parse_text, FIELD(ca_file), NULL, "trust only these authorities (PEM)",
-	  "FILE" },
-	{ "tls-cert", parse_text, FIELD(cert_file), NULL, "client certificate (PEM)", "FILE" },
-	{ "tls-key", parse_text, FIELD(key_file), NULL, "its private key (PEM)", "FILE" },
+	{ "token-file", parse_text, FIELD(token_file), NULL, "holds the bearer token", "FILE",
+	  .credential = "token" },
+	{ "tls-ca", parse_text, FIELD(ca_file), NULL, "trust only these authorities (PEM)", "FILE",
+	  .credential = "tls-ca" },
+	{ "tls-cert", parse_text, FIELD(cert_file), NULL, "client certificate (PEM)", "FILE",
+	  .credential = "tls-cert" },
+	{ "tls-key", parse_text, FIELD(key_file), NULL, "its private key (PEM)", "FILE",
+	  .credential = "tls-key" },
 	{},
 };
 
@@ -72,6 +75,15 @@ int parse_link(const char *text, void *field, struct error *error)
 		return error_set(error, -EINVAL, "it is longer than %u bytes", LIMIT_LINK_BYTES);
 	*(const char **)field = text;
 	return 0;
+}
+
+char *http_url_join(const char *base, const char *path)
+{
+	size_t length = strlen(base);
+
+	while (length && base[length - 1] == '/')
+		length--;
+	return xasprintf("%.*s%s", (int)length, base, path);
 }
 
 static int read_authorization(const char *path, char **header, struct error *error)

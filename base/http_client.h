@@ -25,6 +25,8 @@ extern const struct setting http_credential_settings[];
 setting_parser parse_url;
 /* const char *: such an address to be shown to others, so without credentials or markup. */
 setting_parser parse_link;
+/* path, which starts with a slash, after a URL that may end with one. The caller frees it. */
+char *http_url_join(const char *base, const char *path);
 
 /* Fills up to size bytes. Returns how many, 0 at the end, or a negative errno. */
 typedef ssize_t http_body_reader(void *context, void *out, size_t size);

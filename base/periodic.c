@@ -10,24 +10,42 @@ struct periodic {
 	int64_t interval_ns;
 	pthread_t thread;
 	pthread_mutex_t lock;
-	pthread_cond_t stopped;
+	pthread_cond_t changed;
 	_Atomic bool stop;
 };
+
+/* started_ns is 0 before the first run. False once it is time to stop. */
+static bool wait_until_due(struct periodic *periodic, int64_t started_ns)
+{
+	pthread_mutex_lock(&periodic->lock);
+	for (bool is_due = false; !is_due && !periodic->stop;) {
+		if (!periodic->interval_ns)
+			pthread_cond_wait(&periodic->changed, &periodic->lock);
+		else
+			is_due = !started_ns || !thread_wait(&periodic->changed, &periodic->lock,
+							     started_ns + periodic->interval_ns);
+	}
+	pthread_mutex_unlock(&periodic->lock);
+	return !periodic->stop;
+}
 
 static void *repeat(void *argument)
 {
 	struct periodic *periodic = argument;
 
-	while (!periodic->stop) {
-		int64_t next_ns = clock_monotonic_ns() + periodic->interval_ns;
-
+	for (int64_t started_ns = 0; wait_until_due(periodic, started_ns);) {
+		started_ns = clock_monotonic_ns();
 		periodic->task(periodic->context, &periodic->stop);
-		pthread_mutex_lock(&periodic->lock);
-		while (!periodic->stop && thread_wait(&periodic->stopped, &periodic->lock, next_ns))
-			continue;
-		pthread_mutex_unlock(&periodic->lock);
 	}
 	return NULL;
+}
+
+void periodic_set_interval(struct periodic *periodic, double interval_s)
+{
+	pthread_mutex_lock(&periodic->lock);
+	periodic->interval_ns = (int64_t)(MIN(interval_s, 1e9) * NS_PER_S);
+	pthread_cond_signal(&periodic->changed);
+	pthread_mutex_unlock(&periodic->lock);
 }
 
 struct periodic *periodic_start(const char *name, double interval_s, periodic_task *task,
@@ -35,9 +53,9 @@ struct periodic *periodic_start(const char *name, double interval_s, periodic_ta
 {
 	struct periodic *periodic = xmalloc(sizeof(*periodic));
 
-	*periodic = (struct periodic){ task, context, (int64_t)(MIN(interval_s, 1e9) * NS_PER_S),
-				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .stopped = PTHREAD_COND_INITIALIZER };
+	*periodic = (struct periodic){ task, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .changed = PTHREAD_COND_INITIALIZER };
+	periodic_set_interval(periodic, interval_s);
 	periodic->thread = thread_start(name, repeat, periodic);
 	return periodic;
 }
@@ -46,7 +64,7 @@ void periodic_stop(struct periodic *periodic)
 {
 	pthread_mutex_lock(&periodic->lock);
 	periodic->stop = true;
-	pthread_cond_signal(&periodic->stopped);
+	pthread_cond_signal(&periodic->changed);
 	pthread_mutex_unlock(&periodic->lock);
 	pthread_join(periodic->thread, NULL);
 	free(periodic);

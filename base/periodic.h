@@ -15,5 +15,7 @@ typedef void periodic_task(void *context, const _Atomic bool *stop);
  */
 struct periodic *periodic_start(const char *name, double interval_s, periodic_task *task,
 				void *context);
+/* Counts from the start of the latest run. With 0, here or at the start, no run is due. */
+void periodic_set_interval(struct periodic *periodic, double interval_s);
 /* Waits for a run in progress, and frees periodic. */
 void periodic_stop(struct periodic *periodic);

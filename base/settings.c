@@ -1,129 +1,91 @@
 #include "base/settings.h"
 
 #include <assert.h>
-#include <ini.h>
+#include <libgen.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/log.h"
+#include "base/settings_reader.h"
 #include "base/text.h"
+#include "schema/version.h"
 
-#define CONFIG_MAX_BYTES (1 << 20)
-#define HELP_COLUMN 26
+#define SYSTEM_FOLDER "/etc/stackshift"
 
 struct common {
 	const char *config;
-	bool verbose, quiet, help;
+	bool verbose, quiet, no_config, check_config, version, help, help_json;
 };
 
 #define FIELD(name) offsetof(struct common, name)
-static const struct setting common_table[] = {
-	{ "config", parse_text, FIELD(config), NULL, "read settings from lines of NAME = VALUE",
-	  "FILE" },
+static const struct setting log_table[] = {
 	{ "verbose", parse_flag, FIELD(verbose), NULL, "log more" },
 	{ "quiet", parse_flag, FIELD(quiet), NULL, "log only warnings and errors" },
+	{},
+};
+static const struct setting daemon_table[] = {
+	{ "check-config", parse_flag, FIELD(check_config), NULL,
+	  "check the settings and show where each comes from" },
+	{ "no-config", parse_flag, FIELD(no_config), NULL,
+	  "ignore " SYSTEM_FOLDER ", variables and credentials" },
+	{},
+};
+static const struct setting flag_table[] = {
+	{ "config", parse_text, FIELD(config), NULL,
+	  "read lines of NAME = VALUE from FILE and FILE.d/*.conf", "FILE" },
+	{ "version", parse_flag, FIELD(version), NULL, "show the version" },
 	{ "help", parse_flag, FIELD(help), NULL, "show this help", .letter = 'h' },
+	{ "help-json", parse_flag, FIELD(help_json), NULL, "show this help as JSON" },
 	{},
 };
 
-/* A setting bound to its field. */
-struct slot {
-	const struct setting *setting;
-	void *field;
-	bool from_flag, from_file;
-};
-
-struct parser {
-	LIST(struct slot) slots;
-	struct command_line *line;
-	struct error *error;
-	int file_err;
-};
-
-static void parser_clear(struct parser *parser)
+static void settings_reader_clear(struct settings_reader *reader)
 {
-	free(parser->slots.items);
+	free(reader->slots.items);
 }
 
-static void add_slots(struct parser *parser, const struct setting_group *groups)
+static void add_common_slots(struct settings_reader *reader, struct common *common)
 {
-	for (; groups->table; groups++)
-		for (const struct setting *setting = groups->table; setting->name; setting++)
-			*LIST_ADD(&parser->slots) =
-				(struct slot){ setting, (char *)groups->values + setting->offset };
-}
-
-static struct slot *find_slot(const struct parser *parser, const char *name)
-{
-	LIST_EACH(slot, &parser->slots)
-		if (!strcmp(slot->setting->name, name))
-			return slot;
-	return NULL;
-}
-
-static int unknown_name(const struct parser *parser, const char *dashes, const char *name)
-{
-	size_t best = MIN(strlen(name) / 3 + 2, 4);
-	const char *meant = NULL;
-
-	LIST_EACH(slot, &parser->slots) {
-		size_t distance = text_distance(name, slot->setting->name);
-
-		if (distance < best) {
-			best = distance;
-			meant = slot->setting->name;
-		}
-	}
-	if (meant)
-		return error_set(parser->error, -EINVAL,
-				 "unknown setting %s%.60s; did you mean %s%s?", dashes, name,
-				 dashes, meant);
-	return error_set(parser->error, -EINVAL, "unknown setting %s%.60s; see --help", dashes,
-			 name);
-}
-
-static int assign(const struct slot *slot, const char *dashes, const char *text,
-		  struct error *error)
-{
-	int err = slot->setting->parse(text, slot->field, error);
-
-	return err ? error_wrap(error, err, "%s%s", dashes, slot->setting->name) : 0;
+	reader_add_slots(reader, &(struct setting_group){ log_table, common, true }, 0);
+	if (reader->usage->home)
+		reader_add_slots(reader,
+				 &(struct setting_group){ daemon_table, common, true, true }, 0);
+	reader_add_slots(reader, &(struct setting_group){ flag_table, common, true, true }, 0);
 }
 
 /* The slot of --name, --no-name or -n, or NULL. *value is set if the word itself holds one. */
-static struct slot *find_flag(const struct parser *parser, const char *word, const char **value)
+static struct slot *find_flag(const struct settings_reader *reader, const char *word,
+			      const char **value)
 {
 	if (word[1] != '-') {
 		*value = word[2] ? word + 2 : NULL;
-		LIST_EACH(slot, &parser->slots)
+		LIST_EACH(slot, &reader->slots)
 			if (slot->setting->letter == word[1])
 				return slot;
-		error_format(parser->error, "unknown option %.60s; see --help", word);
+		error_format(reader->error, "unknown option %.60s; see --help", word);
 		return NULL;
 	}
 
 	const char *equals = strchrnul(word, '=');
 	AUTO_FREE char *name = xstrndup(word + 2, (size_t)(equals - word - 2));
-	struct slot *slot = find_slot(parser, name);
+	struct slot *slot = reader_find(reader, 0, name);
 
 	*value = *equals ? equals + 1 : NULL;
 	if (slot)
 		return slot;
-	slot = text_starts_with(name, "no-") && !*value ? find_slot(parser, name + 3) : NULL;
+	slot = text_starts_with(name, "no-") && !*value ? reader_find(reader, 0, name + 3) : NULL;
 	*value = "no";
 	if (slot && slot->setting->parse == parse_flag)
 		return slot;
-	unknown_name(parser, "--", name);
+	reader_refuse_name(reader, 0, "--", name);
 	return NULL;
 }
 
-static int read_flags(struct parser *parser, int argc, char **argv)
+static int read_flags(struct settings_reader *reader, int argc, char **argv)
 {
 	bool flags_ended = false;
 
 	for (int i = 1; i < argc; i++) {
 		if (flags_ended || argv[i][0] != '-' || !argv[i][1]) {
-			*LIST_ADD(&parser->line->arguments) = argv[i];
+			*LIST_ADD(&reader->line->arguments) = argv[i];
 			continue;
 		}
 		flags_ended = !strcmp(argv[i], "--");
@@ -131,156 +93,188 @@ static int read_flags(struct parser *parser, int argc, char **argv)
 			continue;
 
 		const char *value;
-		struct slot *slot = find_flag(parser, argv[i], &value);
+		struct slot *slot = find_flag(reader, argv[i], &value);
 		if (!slot)
 			return -EINVAL;
 		if (!value && slot->setting->parse == parse_flag)
 			value = "yes";
 		if (!value && (i + 1 == argc || text_starts_with(argv[i + 1], "--")))
-			return error_set(parser->error, -EINVAL, "%s needs a value", argv[i]);
-		slot->from_flag = true;
-		value = value ? value : argv[++i];
-		*LIST_ADD(&parser->line->given) = (struct given_setting){ slot->setting, value };
-		int err = assign(slot, "--", value, parser->error);
-		if (err)
-			return err;
+			return error_set(reader->error, -EINVAL, "%s needs a value", argv[i]);
+		reader_give(reader, slot, LAYER_FLAGS, value ?: argv[++i], NULL);
 	}
 	return 0;
 }
 
-/* inih's handler: returns zero on an error. Sections only group lines for the reader. */
-static int read_key(void *context, const char *section, const char *name, const char *value)
+static int assign(struct settings_reader *reader, const struct slot *slot,
+		  struct given_setting *given)
 {
-	struct parser *parser = context;
-	struct slot *slot = find_slot(parser, name);
-	size_t length = strlen(value);
-	size_t quoted = length >= 2 && (*value == '"' || *value == '\'') &&
-			value[length - 1] == *value;
-	struct strtab *texts = &parser->line->texts;
+	const struct setting *setting = slot->setting;
+	int err = setting_is_path(setting) ? reader_resolve_credential(reader, &given->text) : 0;
 
-	if (parser->file_err || (slot && slot->from_flag))
-		return 1;
-	if (!slot) {
-		parser->file_err = unknown_name(parser, "", name);
+	if (!err)
+		err = setting->parse(given->text, slot->field, reader->error);
+	if (err && given->origin)
+		return error_wrap(reader->error, err, "%s: %s", given->origin, setting->name);
+	return err ? error_wrap(reader->error, err, "--%s", setting->name) : 0;
+}
+
+static int fill(struct settings_reader *reader, struct slot *slot)
+{
+	int err = 0;
+
+	if (slot->is_filled)
 		return 0;
-	}
-	value = strtab_get(texts, strtab_add_span(texts, value + quoted, length - 2 * quoted));
-	slot->from_file = true;
-	*LIST_ADD(&parser->line->given) = (struct given_setting){ slot->setting, value };
-	parser->file_err = assign(slot, "", value, parser->error);
-	return !parser->file_err;
+	slot->is_filled = true;
+	LIST_EACH(given, reader_given(reader, slot))
+		if (!err && given->setting == slot->setting)
+			err = assign(reader, slot, given);
+	if (slot->setting->parse == parse_list)
+		*LIST_ADD(&reader->line->allocations) = ((struct string_list *)slot->field)->items;
+	return err;
 }
 
-static int read_file(struct parser *parser, const char *path)
+/* Those of a layer and of the stronger ones. */
+static int fill_layer(struct settings_reader *reader, enum layer layer)
 {
-	AUTO_CLEAR(buf) struct buf bytes = {};
-	int err = file_read(path, CONFIG_MAX_BYTES, &bytes, parser->error);
+	int err = 0;
 
-	if (err)
-		return err;
-	/* Debian builds inih with these as variables. */
-	ini_allow_multiline = false;
-	ini_use_stack = false;
-	ini_allow_realloc = true;
-	ini_stop_on_first_error = true;
-	ini_max_line = CONFIG_MAX_BYTES;
-	ini_inline_comment_prefixes = ";#";
-
-	AUTO_FREE char *text = text_decode(bytes.data, bytes.size);
-	/* Text that is copied from a web page has no-break spaces. */
-	for (char *at = text; (at = strstr(at, "\u00a0"));)
-		at[0] = at[1] = ' ';
-
-	int line = ini_parse_string(text, read_key, parser);
-	if (!line)
-		return 0;
-	if (!parser->file_err)
-		error_format(parser->error, "expected NAME = VALUE");
-	return error_wrap(parser->error, -EINVAL, "%s, line %d", path, line);
+	LIST_EACH(slot, &reader->slots)
+		if (!err && slot->layer >= layer)
+			err = fill(reader, slot);
+	return err;
 }
 
-static const char *value_name(const struct setting *setting)
+/* The flags that say what else is done and read. */
+static int fill_flag_only(struct settings_reader *reader)
 {
-	static const struct {
-		setting_parser *parse;
-		const char *name;
-	} names[] = {
-		{ parse_flag, "" },
-		{ parse_count, "N" },
-		{ parse_bytes, "SIZE" },
-		{ parse_number, "N" },
-		{ parse_fraction, "SHARE" },
-		{ parse_duration, "DURATION" },
-		{ parse_seconds, "DURATION" },
-		{ parse_timestamp, "TIME" },
-	};
+	int err = 0;
 
-	if (setting->value_name)
-		return setting->value_name;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (names[i].parse == setting->parse)
-			return names[i].name;
-	return "VALUE";
+	LIST_EACH(slot, &reader->slots)
+		if (!err && slot->is_flag_only)
+			err = fill(reader, slot);
+	return err;
 }
 
-static void print_help(const struct parser *parser, const struct usage *usage)
+static const char *find_folder(struct settings_reader *reader, const struct common *common)
 {
-	printf("Usage: %s\n\n%s\nOptions:\n", usage->synopsis, usage->description);
-	LIST_EACH(slot, &parser->slots) {
+	const char *folder = getenv("STACKSHIFT_CONFIG_DIR");
+	AUTO_FREE char *config = xstrdup(common->config ?: "");
+
+	if (!reader->usage->home || common->no_config)
+		return NULL;
+	if (common->config)
+		return strtab_keep(&reader->line->texts, dirname(config));
+	return folder && *folder ? folder : SYSTEM_FOLDER;
+}
+
+static int read_home(struct settings_reader *reader, const char *config)
+{
+	AUTO_FREE char *usual = xasprintf("%s/%s.conf", reader->folder, reader->usage->home->name);
+
+	reader_read_environment(reader);
+	int err = reader_read_files(reader, config ?: usual, !config);
+	reader_read_systemd(reader);
+	if (err == -EACCES && !config)
+		return error_wrap(reader->error, err, "run it as root, or with --no-config");
+	return err;
+}
+
+static int read_others(struct settings_reader *reader, const char *config)
+{
+	int err = 0;
+
+	if (reader->folder)
+		err = read_home(reader, config);
+	else if (config)
+		err = reader_read_files(reader, config, false);
+	return err || fill_layer(reader, LAYER_DEFAULT) ? -EBADMSG : 0;
+}
+
+static int check_required(const struct settings_reader *reader)
+{
+	const struct settings_home *home = reader->usage->home;
+
+	LIST_EACH(slot, &reader->slots) {
 		const struct setting *setting = slot->setting;
-		int used = setting->letter ? printf("  -%c, ", setting->letter) : printf("  ");
 
-		used += printf("--%s %s", setting->name, value_name(setting));
-		printf("%*s%s", MAX(HELP_COLUMN - used, 1), "", setting->help);
-		if (setting->fallback)
-			printf(" (default %s)", setting->fallback);
-		putchar('\n');
+		if (!setting->required || slot->layer != LAYER_DEFAULT)
+			continue;
+		if (slot->section)
+			return error_set(reader->error, -EBADMSG, "%s: this section needs %s: %s",
+					 reader->line->sections.items[slot->section - 1].origin,
+					 setting->name, setting->help);
+		/* Whoever checks the settings by hand lacks what systemd will supply. */
+		if (!reader->line->only_checks || strcmp(setting->name, home->state_setting) != 0)
+			return error_set(reader->error, -EINVAL, "--%s %s is required: %s",
+					 setting->name, setting_value_name(setting), setting->help);
 	}
-	if (usage->examples)
-		printf("\nExamples:\n%s", usage->examples);
+	return 0;
 }
 
-static int check_required(const struct parser *parser)
+static enum log_level choose_level(const struct settings_reader *reader,
+				   const struct common *common)
 {
-	LIST_EACH(slot, &parser->slots)
-		if (slot->setting->required && !slot->from_flag && !slot->from_file)
-			return error_set(parser->error, -EINVAL, "--%s %s is required: %s",
-					 slot->setting->name, value_name(slot->setting),
-					 slot->setting->help);
-	return 0;
+	bool quiet_wins = reader_find(reader, 0, "quiet")->layer >
+			  reader_find(reader, 0, "verbose")->layer;
+
+	if (common->quiet && (quiet_wins || !common->verbose))
+		return LEVEL_WARNING;
+	return common->verbose ? LEVEL_DEBUG : LEVEL_INFO;
+}
+
+static bool answer_common(const struct settings_reader *reader, const struct common *common)
+{
+	const char *synopsis = reader->usage->synopsis;
+
+	if (common->help)
+		reader_print_help(reader);
+	else if (common->help_json)
+		reader_print_help_json(reader);
+	else if (common->version)
+		printf("%.*s " STACKSHIFT_VERSION "\n", (int)strcspn(synopsis, " "), synopsis);
+	return common->help || common->help_json || common->version;
 }
 
 int settings_parse(const struct usage *usage, const struct setting_group *groups, int argc,
 		   char **argv, struct command_line *line, struct error *error)
 {
-	AUTO_CLEAR(parser) struct parser parser = { .line = line, .error = error };
+	AUTO_CLEAR(settings_reader)
+	struct settings_reader reader = { usage, .line = line, .error = error };
 	struct common common = {};
 
-	for (const struct setting_group *group = groups; group->table; group++)
-		settings_defaults(group->table, group->values);
-	add_slots(&parser, groups);
-	add_slots(&parser, (struct setting_group[]){ { common_table, &common }, {} });
-
-	int err = read_flags(&parser, argc, argv);
-	if (!err && common.config && !common.help)
-		err = read_file(&parser, common.config);
-	LIST_EACH(slot, &parser.slots)
-		if (slot->setting->parse == parse_list)
-			*LIST_ADD(&line->allocations) = ((struct string_list *)slot->field)->items;
-	if (common.help) {
-		print_help(&parser, usage);
-		return SETTINGS_HELP_SHOWN;
+	for (; groups->table; groups++) {
+		settings_defaults(groups->table, groups->values);
+		reader_add_slots(&reader, groups, 0);
 	}
-	if (common.verbose || common.quiet)
-		log_set_level(common.verbose ? LEVEL_DEBUG : LEVEL_WARNING);
-	return err ? err : check_required(&parser);
+	add_common_slots(&reader, &common);
+
+	int err = read_flags(&reader, argc, argv);
+	err = fill_flag_only(&reader) ?: err;
+	if (answer_common(&reader, &common))
+		return SETTINGS_HELP_SHOWN;
+	line->only_checks = common.check_config;
+	reader.folder = find_folder(&reader, &common);
+	if (!err)
+		err = fill_layer(&reader, LAYER_FLAGS);
+	if (!err)
+		err = read_others(&reader, common.config);
+	line->log_level = choose_level(&reader, &common);
+	if (!usage->home)
+		log_set_level(line->log_level);
+	return err ? err : check_required(&reader);
 }
 
 void command_line_clear(struct command_line *line)
 {
 	LIST_EACH(allocation, &line->allocations)
 		free(*allocation);
+	LIST_EACH(section, &line->sections) {
+		free(section->values);
+		free(section->given.items);
+	}
 	free(line->allocations.items);
+	free(line->sections.items);
+	free(line->files.items);
 	free(line->arguments.items);
 	free(line->given.items);
 	strtab_clear(&line->texts);
@@ -307,9 +301,15 @@ void settings_defaults(const struct setting *table, void *values)
 int settings_set(const struct setting_group *groups, const char *name, const char *text,
 		 struct error *error)
 {
-	AUTO_CLEAR(parser) struct parser parser = { .error = error };
+	AUTO_CLEAR(settings_reader) struct settings_reader reader = { .error = error };
 
-	add_slots(&parser, groups);
-	struct slot *slot = find_slot(&parser, name);
-	return slot ? assign(slot, "", text, error) : unknown_name(&parser, "", name);
+	for (; groups->table; groups++)
+		reader_add_slots(&reader, groups, 0);
+
+	const struct slot *slot = reader_find(&reader, 0, name);
+	if (!slot)
+		return reader_refuse_name(&reader, 0, "", name);
+
+	int err = slot->setting->parse(text, slot->field, error);
+	return err ? error_wrap(error, err, "%s", name) : 0;
 }

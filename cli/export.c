@@ -15,6 +15,7 @@ static const struct usage tuples_usage = {
 	"  stackshift export --data data --include-filtered --service shop --path src/cart -o -\n"
 	"  stackshift export --collector http://127.0.0.1:7480 --changed-since 2d \\\n"
 	"      --split-at 2026-03-01 -o increment.jsonl\n",
+	(const struct usage_command[]){ { "series", "write the functions' CPU over time" }, {} },
 };
 
 static const struct usage series_usage = {

@@ -12,18 +12,35 @@ extern const struct command *const end_of_commands[] __asm__("__stop_commands");
 #define EACH_COMMAND(entry) \
 	for (const struct command *const *entry = first_command; entry < end_of_commands; entry++)
 
+#define SYNOPSIS "stackshift COMMAND [OPTION...]"
+#define DESCRIPTION "Fleet-wide CPU profiling that names the commit behind a regression.\n"
+
+static const char *const headings[] = {
+	[GROUP_DATA_IN] = "Getting data in",
+	[GROUP_ASKING] = "Asking",
+	[GROUP_DATASET] = "The data set",
+	[GROUP_UPKEEP] = "Upkeep",
+};
+
+static void print_overview_json(void)
+{
+	LIST(struct usage_command) commands = {};
+
+	for (size_t group = 0; group < ARRAY_SIZE(headings); group++)
+		EACH_COMMAND(entry)
+			if ((*entry)->group == group)
+				*LIST_ADD(&commands) = (struct usage_command){ (*entry)->name,
+									       (*entry)->summary,
+									       headings[group] };
+	*LIST_ADD(&commands) = (struct usage_command){};
+	settings_print_commands(
+		&(struct usage){ SYNOPSIS, DESCRIPTION, .commands = commands.items });
+	free(commands.items);
+}
+
 static void print_overview(FILE *out)
 {
-	static const char *const headings[] = {
-		[GROUP_DATA_IN] = "Getting data in",
-		[GROUP_ASKING] = "Asking",
-		[GROUP_DATASET] = "The data set",
-		[GROUP_UPKEEP] = "Upkeep",
-	};
-
-	fputs("Usage: stackshift COMMAND [OPTION...]\n\n"
-	      "Fleet-wide CPU profiling that names the commit behind a regression.\n",
-	      out);
+	fputs("Usage: " SYNOPSIS "\n\n" DESCRIPTION, out);
 	for (size_t group = 0; group < ARRAY_SIZE(headings); group++) {
 		fprintf(out, "\n%s:\n", headings[group]);
 		EACH_COMMAND(entry)
@@ -73,6 +90,8 @@ static int dispatch(int argc, char **argv)
 		return run(argv[2], 2, (char *[]){ argv[2], "--help", NULL });
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
 		print_overview(stdout);
+	else if (!strcmp(argv[1], "--help-json"))
+		print_overview_json();
 	else if (!strcmp(argv[1], "--version"))
 		puts("stackshift " STACKSHIFT_VERSION);
 	else

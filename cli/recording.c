@@ -110,6 +110,7 @@ __attribute__((noreturn)) static void exec_agent(const struct session *session, 
 			      xasprintf("--pid=%llu", session->command ?: (long long)options->pid),
 			      xasprintf("--hz=%.17g", options->hz),
 			      xasprintf("--ready-fd=%d", dup(ready_fd)),
+			      "--no-config",
 			      "--window=1h",
 			      "--cpu-budget=100%",
 			      "--ring-size=32M",
@@ -121,6 +122,8 @@ __attribute__((noreturn)) static void exec_agent(const struct session *session, 
 	/* Ctrl-C is for the command: the agent has to see it out. */
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	/* A service manager that waits for this command must not hear from its agent. */
+	unsetenv("NOTIFY_SOCKET");
 	if (own_path)
 		execv(xasprintf("%s/" AGENT_NAME, dirname(own_path)), arguments);
 	execvp(AGENT_NAME, arguments);

@@ -40,6 +40,17 @@ static const struct usage list_usage = {
 	"  stackshift release list --data data --service shop\n",
 };
 
+static const struct usage usage = {
+	"stackshift release (add | list) [OPTION...]",
+	"Ties releases to their commits and binaries, and lists them. `stackshift release add --help`\n"
+	"and `stackshift release list --help` have the options.\n",
+	"  stackshift release add --data data --service shop --release 1.4 --repo . --commit HEAD\n"
+	"  stackshift release list --data data --service shop\n",
+	(const struct usage_command[]){ { "add", "tie a release to its commit and binaries" },
+					{ "list", "list the releases with their commits" },
+					{} },
+};
+
 static int add_binaries(struct target *target, const struct options *options,
 			struct parameters *parameters, struct error *error)
 {
@@ -152,15 +163,14 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	if (!strcmp(action, "list"))
 		return ask(&(struct asking){ &releases_question, &list_usage, print_releases },
 			   argc - 1, argv + 1, line, error);
-	if (strcmp(action, "--help") != 0 && strcmp(action, "-h") != 0)
-		return error_set(error, -EINVAL,
-				 "write `stackshift release add` or `stackshift release list`");
-	printf("Usage: %s\n       %s\n\n%s\n%s\nExamples:\n%s%s\n"
-	       "`stackshift release add --help` and `stackshift release list --help` have the "
-	       "options.\n",
-	       add_usage.synopsis, list_usage.synopsis, add_usage.description,
-	       list_usage.description, add_usage.examples, list_usage.examples);
-	return EXIT_OK;
+
+	int err = *action == '-' ? settings_parse(&usage, (struct setting_group[]){ {} }, argc,
+						  argv, line, NULL) :
+				   0;
+	if (err == SETTINGS_HELP_SHOWN)
+		return EXIT_OK;
+	return error_set(error, -EINVAL,
+			 "write `stackshift release add` or `stackshift release list`");
 }
 
 COMMAND("release", GROUP_DATA_IN, "tie a release to its commit and binaries, or list releases",

@@ -4,58 +4,41 @@
 
 #include "api/server.h"
 #include "base/clock.h"
+#include "base/daemon.h"
 #include "base/log.h"
 #include "base/periodic.h"
+#include "base/settings_report.h"
 #include "base/thread.h"
 #include "cli/command.h"
-#include "cli/data_options.h"
+#include "cli/serve_settings.h"
 #include "collector/compact.h"
-#include "collector/retention.h"
-#include "detector/detector.h"
 
 /* Docker kills a container 10 seconds after asking it to stop. */
 #define STOP_SECONDS 8
-
-struct options {
-	double detect_every_s;
-};
-
-#define FIELD(name) offsetof(struct options, name)
-static const struct setting settings[] = {
-	{ "detect-every", parse_duration, FIELD(detect_every_s), "5m",
-	  "how often to look for regressions; 0 for never" },
-	{},
-};
-
-static const struct usage usage = {
-	"stackshift serve --data DIR [--listen 127.0.0.1:PORT] [OPTION...]",
-	"Runs the collector: it stores the windows that agents send, answers queries, and looks for\n"
-	"regressions on a timer. Other commands can use the data folder meanwhile. Beyond loopback it\n"
-	"needs TLS and tokens, whose files are read again every few seconds and on SIGHUP.\n",
-	"  stackshift serve --data data\n"
-	"  stackshift serve --data data --listen :7480 --tls-cert cert.pem --tls-key key.pem \\\n"
-	"      --ingest-tokens ingest.txt --read-tokens read.txt --admin-tokens admin.txt\n",
-};
 
 /* Work on a timer, with a handle of its own. */
 struct chore {
 	enum task task;
 	int (*run)(struct chore *chore, const _Atomic bool *stop, struct error *error);
 	double interval_s; /* 0 for never */
-	const struct collector *collector;
+	struct collector *collector;
 	struct task_metrics *metrics;
 	struct store *store;
 	struct periodic *periodic;
 };
 
 struct collector {
-	struct options options;
-	struct store_options store_options;
-	struct access_options access;
-	struct symbol_options symbol_options;
+	int argc;
+	char **argv;
+	struct serve_settings *started;	 /* in force for what needs a restart */
+	struct serve_settings *reloaded; /* NULL before the first reload */
+	struct settings_in_force in_force;
+	/* Copies, under in_force.lock. */
 	struct detector_options detector_options;
 	struct retention_options retention;
 
+	struct daemon daemon;
+	struct store *claim; /* keeps a second collector out */
 	struct metrics metrics;
 	struct shared shared;
 	struct server *server;
@@ -69,13 +52,18 @@ static int compact(struct chore *chore, const _Atomic bool *stop, struct error *
 
 static int expire(struct chore *chore, const _Atomic bool *stop, struct error *error)
 {
-	return retention_apply(chore->store, &chore->collector->retention, clock_unix_s(), stop,
-			       error);
+	pthread_mutex_lock(&chore->collector->in_force.lock);
+	struct retention_options options = chore->collector->retention;
+	pthread_mutex_unlock(&chore->collector->in_force.lock);
+	return retention_apply(chore->store, &options, clock_unix_s(), stop, error);
 }
 
 static int detect(struct chore *chore, const _Atomic bool *stop, struct error *error)
 {
-	return detector_pass(chore->store, &chore->collector->detector_options, error);
+	pthread_mutex_lock(&chore->collector->in_force.lock);
+	struct detector_options options = chore->collector->detector_options;
+	pthread_mutex_unlock(&chore->collector->in_force.lock);
+	return detector_pass(chore->store, &options, error);
 }
 
 static void chore_run(void *context, const _Atomic bool *stop)
@@ -100,19 +88,17 @@ static int start_chores(struct collector *collector, struct error *error)
 	const struct chore plans[] = {
 		{ TASK_COMPACTION, compact, COMPACT_INTERVAL_S },
 		{ TASK_RETENTION, expire, RETENTION_INTERVAL_S },
-		{ TASK_DETECTION, detect, collector->options.detect_every_s },
+		{ TASK_DETECTION, detect, collector->started->detect_every_s },
 	};
 
 	for (const struct chore *plan = plans; plan < plans + ARRAY_SIZE(plans); plan++) {
 		struct chore *chore = &collector->chores[plan->task];
 
-		if (!plan->interval_s)
-			continue;
 		*chore = *plan;
 		chore->collector = collector;
 		chore->metrics = &collector->metrics.tasks[plan->task];
 
-		int err = store_open(&collector->store_options, &chore->store, error);
+		int err = store_open(&collector->started->store, &chore->store, error);
 		if (err)
 			return err;
 		chore->periodic = periodic_start(task_names[plan->task], plan->interval_s,
@@ -129,36 +115,72 @@ static void chore_stop(struct chore *chore)
 		store_close(chore->store);
 }
 
-static void announce(const struct access_options *access)
+static void announce(struct daemon *daemon, const struct access_options *access)
 {
 	char address[ADDRESS_TEXT_SIZE];
 
-	log_info("listening on http%s://%s", access->cert_file ? "s" : "",
-		 address_format(&access->listen, address));
+	daemon_set_status(daemon, "listening on http%s://%s", access->cert_file ? "s" : "",
+			  address_format(&access->listen, address));
+	daemon_ready(daemon);
 	if (!address_is_loopback(&access->listen) && !access_is_guarded(access))
 		log_warn("anyone who can reach this port can read and write the data");
 }
 
+/* Hands the live settings to the threads that use them. Nothing may point into earlier ones. */
+static void apply_settings(struct collector *collector, const struct serve_settings *settings)
+{
+	struct periodic *detection = collector->chores[TASK_DETECTION].periodic;
+
+	pthread_mutex_lock(&collector->in_force.lock);
+	collector->in_force.line = &settings->line;
+	collector->detector_options = settings->detector;
+	collector->retention = settings->retention;
+	pthread_mutex_unlock(&collector->in_force.lock);
+	if (detection)
+		periodic_set_interval(detection, settings->detect_every_s);
+}
+
+/* A second collector usually finds the port taken too, but the folder is the better reason. */
+static int claim_port_and_folder(struct collector *collector, int *listen_fd, struct error *error)
+{
+	struct serve_settings *settings = collector->started;
+	struct error store_error;
+	int listen_err = address_listen(&settings->access.listen, listen_fd, error);
+
+	settings->store.create = !listen_err;
+	int err = store_open(&settings->store, &collector->claim, &store_error) ?:
+			  store_claim_serving(collector->claim, &store_error);
+	if (!err || (listen_err && err != -EBUSY))
+		return listen_err;
+	if (!listen_err)
+		close(*listen_fd);
+	*error = store_error;
+	return err;
+}
+
 static int collector_start(struct collector *collector, struct error *error)
 {
+	struct serve_settings *settings = collector->started;
 	struct shared *shared = &collector->shared;
 	int listen_fd;
-	int err = keyring_new(&collector->access, &shared->keyring, error);
+	int err = keyring_new(&settings->access, &shared->keyring, error);
 
 	if (!err)
-		err = address_listen(&collector->access.listen, &listen_fd, error);
+		err = claim_port_and_folder(collector, &listen_fd, error);
 	if (err)
 		return err;
+	apply_settings(collector, settings);
 	collector->metrics.start_time = clock_unix_s();
 	shared->metrics = &collector->metrics;
-	shared->binaries = binaries_new(&collector->symbol_options);
-	err = server_start(&(struct server_options){ &collector->access, &collector->store_options,
-						     shared },
+	shared->settings = &collector->in_force;
+	shared->binaries = binaries_new(&settings->symbols);
+	err = server_start(&(struct server_options){ &settings->access, &settings->store, shared },
 			   listen_fd, &collector->server, error);
-	if (err)
-		return err;
-	announce(&collector->access);
-	return start_chores(collector, error);
+	if (!err)
+		err = start_chores(collector, error);
+	if (!err)
+		announce(&collector->daemon, &settings->access);
+	return err;
 }
 
 static void *collector_stop(void *argument)
@@ -173,6 +195,7 @@ static void *collector_stop(void *argument)
 		binaries_free(collector->shared.binaries);
 	if (collector->shared.keyring)
 		keyring_free(collector->shared.keyring);
+	store_close(collector->claim);
 	return NULL;
 }
 
@@ -189,12 +212,14 @@ static void stop_in_time(struct collector *collector)
 }
 
 static sem_t signalled;
-static _Atomic bool is_stop_asked;
+static _Atomic bool is_stop_asked, is_reload_asked;
 
 static void on_signal(int number)
 {
 	if (number == SIGTERM || number == SIGINT)
 		is_stop_asked = true;
+	if (number == SIGHUP)
+		is_reload_asked = true;
 	if (is_stop_asked || number == SIGHUP)
 		sem_post(&signalled);
 }
@@ -216,45 +241,74 @@ static void catch_signals(void)
 	sigaction(SIGXFSZ, &always, NULL);
 }
 
-static void reload_until_stopped(struct keyring *keyring)
+static int reload(void *context, const struct command_line **line, struct error *error)
 {
-	for (;;) {
-		struct timespec deadline;
+	struct collector *collector = context;
+	AUTO(serve_settings) struct serve_settings *next = NULL;
+	int err = serve_settings_read(collector->argc, collector->argv, &next, error);
 
-		clock_gettime(CLOCK_MONOTONIC, &deadline);
-		deadline.tv_sec += KEYRING_RELOAD_INTERVAL_S;
-		sem_clockwait(&signalled, CLOCK_MONOTONIC, &deadline);
-		if (is_stop_asked)
-			break;
-		keyring_reload(keyring);
+	if (err)
+		return err;
+	apply_settings(collector, next);
+	*line = &next->line;
+	serve_settings_free(collector->reloaded);
+	collector->reloaded = MOVE(next);
+	return 0;
+}
+
+/* The chores have no say in the watchdog: a pass over a large fleet may rightly take long. */
+static void watch_until_stopped(struct collector *collector)
+{
+	struct daemon *daemon = &collector->daemon;
+
+	while (!is_stop_asked) {
+		int64_t until_ns = daemon_tick(daemon, server_turned_ns(collector->server) >
+							       daemon->fed_ns);
+
+		until_ns = MIN(until_ns,
+			       clock_monotonic_ns() + KEYRING_RELOAD_INTERVAL_S * NS_PER_S);
+		sem_clockwait(&signalled, CLOCK_MONOTONIC,
+			      &(struct timespec){ until_ns / NS_PER_S, until_ns % NS_PER_S });
+
+		bool is_reload = atomic_exchange(&is_reload_asked, false);
+		keyring_reload(collector->shared.keyring);
+		if (is_reload)
+			daemon_reload(daemon, reload, collector);
 	}
 	log_info("stopping");
+	daemon_stopping(daemon);
+}
+
+static int serve(struct serve_settings *settings, int argc, char **argv, struct error *error)
+{
+	struct collector collector = { argc, argv, settings,
+				       .in_force.lock = PTHREAD_MUTEX_INITIALIZER };
+
+	daemon_open(&collector.daemon, &settings->line);
+	catch_signals();
+
+	int err = collector_start(&collector, error);
+	if (!err)
+		watch_until_stopped(&collector);
+	stop_in_time(&collector);
+	serve_settings_free(collector.reloaded);
+	daemon_clear(&collector.daemon);
+	return err;
 }
 
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
 {
-	struct collector collector = { .shared.settings = line, .store_options.create = true };
-	const struct setting_group groups[] = { { data_settings, &collector.store_options },
-						{ access_settings, &collector.access },
+	AUTO(serve_settings) struct serve_settings *settings = NULL;
+	int err = serve_settings_read(argc, argv, &settings, error);
 
-						{ settings, &collector.options },
-						{ detector_settings, &collector.detector_options },
-						{ retention_settings, &collector.retention },
-						{ symbol_settings, &collector.symbol_options },
-						{ layout_settings, &collector.store_options },
-						{} };
-
-	int err = command_parse(&usage, groups, 0, 0, argc, argv, line, error);
-	if (!err)
-		err = access_check_options(&collector.access, error);
+	if (err && err != COMMAND_HELP_SHOWN && daemon_is_managed())
+		return log_fail(DAEMON_EXIT_BAD_SETTINGS, "%s", error->text);
 	if (err)
 		return err;
-	catch_signals();
-	err = collector_start(&collector, error);
-	if (!err)
-		reload_until_stopped(collector.shared.keyring);
-	stop_in_time(&collector);
-	return err;
+	if (!settings->line.only_checks)
+		return serve(settings, argc, argv, error);
+	settings_print(&settings->line);
+	return EXIT_OK;
 }
 
 COMMAND("serve", GROUP_DATA_IN, "run the collector that agents send to, and the detector", run);

@@ -28,6 +28,8 @@ struct store_options {
 	struct store_layout layout;
 };
 
+/* Whether a new store could have it. */
+int store_check_layout(struct store_layout layout, struct error *error);
 int store_open(const struct store_options *options, struct store **out, struct error *error);
 void store_close(struct store *store);
 DEFINE_AUTO(store, struct store, store_close)
@@ -36,6 +38,11 @@ struct store_layout store_layout(const struct store *store);
 /* A local folder for what can be made again, such as mirrors of repositories. */
 const char *store_cache_dir(const struct store *store);
 
+/*
+ * Makes this handle's process the store's collector, until the handle is closed. -EBUSY if the
+ * store takes only one and has it.
+ */
+int store_claim_serving(struct store *store, struct error *error);
 /* Waits until no other handle analyses this service, and keeps it so until store_unclaim. */
 int store_claim(struct store *store, const char *service, struct error *error);
 void store_unclaim(struct store *store, const char *service);

@@ -53,12 +53,10 @@ static void explain(struct http_reply *reply, struct error *error)
 static enum outcome exchange(struct connection *connection, const char *path, const char *build_id,
 			     struct http_request request, long *status)
 {
-	size_t length = strlen(connection->url);
+	AUTO_FREE char *route = xasprintf("%s%s", path, build_id);
+	AUTO_FREE char *url = http_url_join(connection->url, route);
 	AUTO_CLEAR(http_reply) struct http_reply reply = {};
 
-	while (connection->url[length - 1] == '/')
-		length--;
-	AUTO_FREE char *url = xasprintf("%.*s%s%s", (int)length, connection->url, path, build_id);
 	request.url = url;
 	request.deadline_ns = connection->deadline_ns;
 	request.max_reply_bytes = REPLY_MAX_BYTES;

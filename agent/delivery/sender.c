@@ -18,8 +18,7 @@
 
 struct sender {
 	struct destination destination;
-	const struct sender_options *options;
-	int64_t window_ns;
+	struct strtab texts; /* of all options so far, since a request may still use earlier ones */
 	struct metrics *metrics;
 	struct spool *spool;
 	pthread_t thread;
@@ -38,6 +37,9 @@ struct sender {
 	struct rng rng;
 	LIST(struct binary *) binaries;
 	int64_t retry_ns, windows_due_ns;
+	int64_t window_ns, flush_timeout_ns;
+	struct http_client *next_client; /* NULL unless the options have changed */
+	const char *next_url;
 };
 
 static bool is_closing(const struct sender *sender)
@@ -138,10 +140,24 @@ static void plan_retry(struct sender *sender, enum outcome outcome)
 			   MIN(sender->connection.retry_after_s, LONGEST_RETRY_AFTER_S) * NS_PER_S;
 }
 
+/* With the lock held. What has changed may well be the cure, so it is tried at once. */
+static void take_up_options(struct sender *sender)
+{
+	if (!sender->next_client)
+		return;
+	http_client_free(sender->connection.client);
+	sender->connection.client = MOVE(sender->next_client);
+	sender->connection.url = sender->next_url;
+	sender->retry_ns = 0;
+	*sender->last_logged.text = 0;
+}
+
 /* With the lock held. Waits until something is due; false once it is time to end. */
 static bool wait_for_work(struct sender *sender)
 {
 	for (;;) {
+		take_up_options(sender);
+
 		int64_t now_ns = clock_monotonic_ns(), due_ns = sender->retry_ns;
 
 		expire_binaries(sender, now_ns);
@@ -195,9 +211,9 @@ static void add_binary(struct destination *destination, struct binary *binary)
 static void add_window(struct destination *destination, const struct buf *window)
 {
 	struct sender *sender = (struct sender *)destination;
-	int64_t spread_ns = MIN(sender->window_ns / 6 * SPREAD_SIXTHS, LONGEST_SPREAD_NS);
 
 	pthread_mutex_lock(&sender->lock);
+	int64_t spread_ns = MIN(sender->window_ns / 6 * SPREAD_SIXTHS, LONGEST_SPREAD_NS);
 	if (!spool_count(sender->spool))
 		sender->windows_due_ns = clock_monotonic_ns() +
 					 (int64_t)rng_below(&sender->rng, spread_ns);
@@ -215,7 +231,9 @@ static void sender_free(struct sender *sender)
 		binary_free(*binary);
 	free(sender->binaries.items);
 	http_client_free(sender->connection.client);
+	http_client_free(sender->next_client);
 	spool_free(sender->spool);
+	strtab_clear(&sender->texts);
 	free(sender);
 }
 
@@ -226,8 +244,7 @@ static bool close_sender(struct destination *destination)
 	AUTO(sender) struct sender *sender = (struct sender *)destination;
 
 	pthread_mutex_lock(&sender->lock);
-	sender->deadline_ns = clock_monotonic_ns() +
-			      (int64_t)(sender->options->flush_timeout_s * NS_PER_S);
+	sender->deadline_ns = clock_monotonic_ns() + sender->flush_timeout_ns;
 	sender->retry_ns = sender->windows_due_ns = 0;
 	pthread_cond_signal(&sender->changed);
 	pthread_mutex_unlock(&sender->lock);
@@ -243,22 +260,49 @@ static bool close_sender(struct destination *destination)
 	return true;
 }
 
+static const char *keep(struct sender *sender, const char *text)
+{
+	return text ? strtab_keep(&sender->texts, text) : NULL;
+}
+
+int sender_reconfigure(struct destination *destination, const struct sender_options *options,
+		       int64_t window_s, struct error *error)
+{
+	struct sender *sender = (struct sender *)destination;
+	const struct http_credentials *given = &options->credentials;
+	struct http_credentials kept = { keep(sender, given->token_file),
+					 keep(sender, given->ca_file),
+					 keep(sender, given->cert_file),
+					 keep(sender, given->key_file) };
+	struct http_client *client;
+	int err = http_client_new(&kept, &client, error);
+
+	if (err)
+		return err;
+	pthread_mutex_lock(&sender->lock);
+	http_client_free(sender->next_client);
+	sender->next_client = client;
+	sender->next_url = keep(sender, options->url);
+	sender->window_ns = window_s * NS_PER_S;
+	sender->flush_timeout_ns = (int64_t)(options->flush_timeout_s * NS_PER_S);
+	pthread_cond_signal(&sender->changed);
+	pthread_mutex_unlock(&sender->lock);
+	return 0;
+}
+
 int sender_open(const struct sender_options *options, int64_t window_s, struct metrics *metrics,
 		struct destination **out, struct error *error)
 {
 	AUTO(sender) struct sender *sender = xcalloc(1, sizeof(*sender));
 
 	*sender = (struct sender){ .destination = { add_binary, add_window, close_sender },
-				   .options = options,
-				   .window_ns = window_s * NS_PER_S,
 				   .metrics = metrics,
 				   .deadline_ns = INT64_MAX,
-				   .connection = { NULL, options->url, &sender->deadline_ns,
-						   metrics },
+				   .connection = { NULL, NULL, &sender->deadline_ns, metrics },
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .changed = PTHREAD_COND_INITIALIZER };
 	arc4random_buf(&sender->rng, sizeof(sender->rng));
-	int err = http_client_new(&options->credentials, &sender->connection.client, error);
+	int err = sender_reconfigure(&sender->destination, options, window_s, error);
 	if (!err)
 		err = spool_open(options->spool, options->spool_bytes, metrics, &sender->spool,
 				 error);

@@ -13,6 +13,9 @@ struct sender_options {
 	double flush_timeout_s;
 };
 
-/* options has to outlive the destination. Pauses and retries scale with window_s. */
+/* Pauses and retries scale with window_s. */
 int sender_open(const struct sender_options *options, int64_t window_s, struct metrics *metrics,
 		struct destination **out, struct error *error);
+/* Takes up all but the spool's options, from the next request on. What waits goes by them too. */
+int sender_reconfigure(struct destination *destination, const struct sender_options *options,
+		       int64_t window_s, struct error *error);

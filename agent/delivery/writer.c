@@ -123,6 +123,13 @@ void writer_offer_binary(struct writer *writer, const struct mapping *mapping, p
 		binary_free(binary);
 }
 
+void writer_reconfigure(struct writer *writer, bool sends_binaries, bool is_new)
+{
+	writer->sends_binaries = sends_binaries;
+	if (is_new)
+		memset(writer->offers, 0, sizeof(writer->offers));
+}
+
 struct writer *writer_new(struct destination *destination, bool sends_binaries,
 			  struct metrics *metrics)
 {

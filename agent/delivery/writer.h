@@ -13,6 +13,9 @@ struct writer *writer_new(struct destination *destination, bool sends_binaries,
 /* Hands on what is waiting, closes the destination and frees writer. Returns what closing did. */
 bool writer_close(struct writer *writer);
 
+/* With is_new, the destination has changed, so every binary is offered again. */
+void writer_reconfigure(struct writer *writer, bool sends_binaries, bool is_new);
+
 /* Takes over the profile. */
 void writer_add_window(struct writer *writer, struct profile *profile);
 /* Passes the mapped file on, unless its build id has been lately. */

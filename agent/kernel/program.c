@@ -122,6 +122,21 @@ void program_set_policy(struct program *program, pid_t pid, const struct policy 
 	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.policies), &pid, policy, BPF_ANY);
 }
 
+void program_forget_exclusions(struct program *program)
+{
+	int fd = bpf_map__fd(program->bpf->maps.policies);
+	AUTO_CLEAR(pids) struct pids excluded = {};
+	struct policy policy;
+	pid_t pid;
+
+	/* Deleting an entry would send the walk back to the start. */
+	for (pid_t *last = NULL; !bpf_map_get_next_key(fd, last, &pid); last = &pid)
+		if (!bpf_map_lookup_elem(fd, &pid, &policy) && policy.flags & POLICY_EXCLUDE)
+			*LIST_ADD(&excluded.each) = pid;
+	LIST_EACH(each, &excluded.each)
+		bpf_map_delete_elem(fd, each);
+}
+
 int program_wake_fd(const struct program *program)
 {
 	return ring_buffer__epoll_fd(program->ring);

@@ -32,6 +32,8 @@ void program_free(struct program *program);
 int program_tick_fd(const struct program *program);
 void program_set_weight(struct program *program, int64_t weight_ns);
 void program_set_policy(struct program *program, pid_t pid, const struct policy *policy);
+/* The processes with POLICY_EXCLUDE are sampled again, as ones that have no policy. */
+void program_forget_exclusions(struct program *program);
 
 /* Readable when the ring should not wait for the next regular drain. */
 int program_wake_fd(const struct program *program);

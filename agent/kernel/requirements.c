@@ -41,6 +41,11 @@ struct kernel_version kernel_version_parse(const char *release, const char *buil
 		       version;
 }
 
+bool kernel_version_is_too_old(struct kernel_version version)
+{
+	return version.major < 5 || (version.major == 5 && version.minor < 15);
+}
+
 /* The check of copies to hardened memory took a lock from 5.19; Linux's d319f344561d mends it. */
 bool kernel_version_can_freeze(struct kernel_version version)
 {
@@ -50,7 +55,7 @@ bool kernel_version_can_freeze(struct kernel_version version)
 	       version.minor == 2 || (version.minor == 3 && version.patch < 10);
 }
 
-static struct kernel_version running_version(void)
+struct kernel_version kernel_version_running(void)
 {
 	AUTO_CLEAR(buf) struct buf signature = {};
 	struct utsname system;
@@ -61,7 +66,7 @@ static struct kernel_version running_version(void)
 				    err ? NULL : buf_text(&signature));
 }
 
-static bool has_capability(int capability)
+bool requirements_have_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
@@ -72,28 +77,29 @@ static bool has_capability(int capability)
 
 static int check_capabilities(struct error *error)
 {
-	bool is_admin = has_capability(CAP_SYS_ADMIN);
-	bool has_bpf = is_admin || has_capability(CAP_BPF);
-	bool has_perfmon = is_admin || has_capability(CAP_PERFMON);
+	bool is_admin = requirements_have_capability(CAP_SYS_ADMIN);
+	bool has_bpf = is_admin || requirements_have_capability(CAP_BPF);
+	bool has_perfmon = is_admin || requirements_have_capability(CAP_PERFMON);
 
 	if (!has_bpf || !has_perfmon)
 		return error_set(error, -EPERM, "cannot sample without %s: " GRANT_ADVICE,
 				 has_bpf     ? "CAP_PERFMON" :
 				 has_perfmon ? "CAP_BPF" :
 					       "CAP_BPF and CAP_PERFMON");
-	if (!has_capability(CAP_SYS_PTRACE))
+	if (!requirements_have_capability(CAP_SYS_PTRACE))
 		log_warn("without CAP_SYS_PTRACE, other users' processes get no stacks or names");
-	if (!has_capability(CAP_DAC_READ_SEARCH) && !has_capability(CAP_DAC_OVERRIDE))
+	if (!requirements_have_capability(CAP_DAC_READ_SEARCH) &&
+	    !requirements_have_capability(CAP_DAC_OVERRIDE))
 		log_warn("without CAP_DAC_READ_SEARCH, other users' private binaries and "
 			 "OTEL_* variables cannot be read");
-	if (!is_admin && !has_capability(CAP_CHECKPOINT_RESTORE))
+	if (!is_admin && !requirements_have_capability(CAP_CHECKPOINT_RESTORE))
 		log_warn("without CAP_CHECKPOINT_RESTORE, deleted binaries cannot be read");
 	return 0;
 }
 
 int requirements_check(bool allow_unsafe_kernel, struct error *error)
 {
-	struct kernel_version version = running_version();
+	struct kernel_version version = kernel_version_running();
 
 	if (kernel_version_can_freeze(version) && !allow_unsafe_kernel)
 		return error_set(
@@ -114,12 +120,12 @@ int requirements_check(bool allow_unsafe_kernel, struct error *error)
 
 int requirements_explain_bpf(int err, struct error *error)
 {
-	struct kernel_version version = running_version();
+	struct kernel_version version = kernel_version_running();
 	const char *advice =
 		"it needs CONFIG_BPF_SYSCALL, CONFIG_BPF_EVENTS and CONFIG_BPF_JIT, and "
 		"no lockdown=confidentiality; --verbose shows the kernel's reasons";
 
-	if (version.major < 5 || (version.major == 5 && version.minor < 15))
+	if (kernel_version_is_too_old(version))
 		advice = "the agent needs Linux 5.15 or later";
 	else if (err == -EPERM)
 		advice = "the capabilities must be the host's, not a user namespace's, and no "

@@ -63,6 +63,15 @@ void processes_free(struct processes *processes)
 	free(processes);
 }
 
+void processes_set_namer(struct processes *processes, const struct namer *namer)
+{
+	processes->namer = namer;
+	for (struct process *process = processes->by_pid; process; process = process->hh.next) {
+		claim_clear(&process->identity.claim);
+		process->needs_policy = true;
+	}
+}
+
 static struct process *lookup(const struct processes *processes, pid_t pid)
 {
 	struct process *process;

@@ -37,6 +37,8 @@ struct processes;
 /* Both have to outlive the table. */
 struct processes *processes_new(struct images *images, const struct namer *namer);
 void processes_free(struct processes *processes);
+/* Each process is named by this one from its next sample on. */
+void processes_set_namer(struct processes *processes, const struct namer *namer);
 
 void processes_apply(struct processes *processes, const struct task_event *event);
 /* Reads the surroundings of those that have just called exec, while they are still there. */

@@ -48,6 +48,13 @@ static int choose_layout(struct store_layout wanted, struct store_layout *out, s
 	return 0;
 }
 
+/* A grain alone is for an existing store to judge, whose step may not be the default. */
+int store_check_layout(struct store_layout layout, struct error *error)
+{
+	return choose_layout((struct store_layout){ layout.step_s ?: 1, layout.grain_s }, &layout,
+			     error);
+}
+
 static void check_version(struct store *store, int64_t version)
 {
 	if (version > SCHEMA_VERSION)
@@ -113,13 +120,13 @@ static int migrate(struct store *store, struct store_layout layout, struct error
 	return err;
 }
 
-static int lock_path(const char *path, int flags, int *out, struct error *error)
+static int lock_path(const char *path, int flags, int operation, int *out, struct error *error)
 {
 	int fd = open(path, flags | O_RDONLY | O_CLOEXEC, 0666);
 
 	if (fd < 0)
 		return error_from_errno(error, "cannot open %s", path);
-	while (flock(fd, LOCK_EX)) {
+	while (flock(fd, operation)) {
 		if (errno == EINTR)
 			continue;
 		int err = error_from_errno(error, "cannot lock %s", path);
@@ -154,7 +161,7 @@ static int update_schema(struct store *store, const struct store_options *option
 	if (!version)
 		err = choose_layout(options->layout, &layout, error);
 	if (!err)
-		err = lock_path(store->location, O_DIRECTORY, &lock, error);
+		err = lock_path(store->location, O_DIRECTORY, LOCK_EX, &lock, error);
 	return err ? err : migrate(store, layout, error);
 }
 
@@ -269,6 +276,24 @@ const char *store_cache_dir(const struct store *store)
 	return store->cache_dir;
 }
 
+/* The kernel drops the lock however the process ends, so the file is never stale. */
+int store_claim_serving(struct store *store, struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("%s/serve.lock", store->location);
+	struct claim claim = {};
+	int err = lock_path(path, O_CREAT, LOCK_EX | LOCK_NB, &claim.fd, error);
+
+	if (err == -EWOULDBLOCK)
+		return error_set(
+			error, -EBUSY,
+			"another `stackshift serve` is already serving %s; stop it, or give "
+			"this one its own --data. Other commands can use the folder meanwhile",
+			store->location);
+	if (!err)
+		*LIST_ADD(&store->claims) = claim;
+	return err;
+}
+
 int store_claim(struct store *store, const char *service, struct error *error)
 {
 	struct claim claim = { .service = hash_text(service, 0) };
@@ -281,7 +306,7 @@ int store_claim(struct store *store, const char *service, struct error *error)
 
 	int err = file_make_dirs(folder, 0777, error);
 	if (!err)
-		err = lock_path(path, O_CREAT, &claim.fd, error);
+		err = lock_path(path, O_CREAT, LOCK_EX, &claim.fd, error);
 	if (!err)
 		*LIST_ADD(&store->claims) = claim;
 	return err;

@@ -21,8 +21,13 @@ static const struct setting settings[] = { SETTING(flag),    SETTING(text),	 SET
 					   SETTING(number),  SETTING(fraction),	 SETTING(duration),
 					   SETTING(seconds), SETTING(timestamp), {} };
 
+static const struct section_kind part = { "piece", settings, sizeof(struct values) };
+static const struct settings_home home = { "fuzz", "text",
+					   (const struct section_kind *[]){ &part, NULL } };
+
 void fuzz_seed(void)
 {
+	fuzz_add_text("list = a\nlist =\n[piece 'a b'] ; note\nlist = \"c # d\"\n[piece e]\n");
 	fuzz_add_text(
 		"# a comment\r\nflag = yes\r\ntext = \"a b\"\nlist = a\nlist = b\ncount = 7\n");
 	fuzz_add_text("\xef\xbb\xbf"
@@ -39,7 +44,8 @@ void fuzz_one(const uint8_t *data, size_t size)
 	const struct setting_group groups[] = { { settings, &values }, {} };
 	struct error error = {};
 
-	if (settings_parse(&(struct usage){ "", "", "" }, groups, 3, argv, &line, &error) < 0)
+	if (settings_parse(&(struct usage){ "", "", "", .home = &home }, groups, 3, argv, &line,
+			   &error) < 0)
 		assert(*error.text);
 	else
 		assert(values.fraction >= 0 && values.fraction <= 1 && values.number >= 0 &&

@@ -14,6 +14,13 @@ PLAIN_STACKSHIFT = BUILD / "stackshift"
 # Tests use the build under ASan and UBSan, unless STACKSHIFT names another.
 STACKSHIFT = Path(os.environ.get("STACKSHIFT", BUILD / "sanitized/stackshift")).resolve()
 
+# No daemon that a test starts takes settings from this machine, or reports to its service manager.
+for variable in list(os.environ):
+    if variable.startswith(("STACKSHIFT_AGENT_", "STACKSHIFT_COLLECTOR_", "WATCHDOG_")) or (
+            variable in ("NOTIFY_SOCKET", "STATE_DIRECTORY", "CREDENTIALS_DIRECTORY")):
+        del os.environ[variable]
+os.environ["STACKSHIFT_CONFIG_DIR"] = "/nonexistent"
+
 needs_root = unittest.skipUnless(os.geteuid() == 0, "sampling needs root")
 needs_mounts = unittest.skipIf(
     subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode,

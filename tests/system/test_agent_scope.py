@@ -269,7 +269,8 @@ class Limits(SamplingCase):
 class Mistakes(SamplingCase):
     def refusal(self, *arguments, prefix=()):
         done = subprocess.run([*prefix, CHECKED_AGENT, *map(str, arguments)], capture_output=True,
-                              text=True, timeout=60, env={"ASAN_OPTIONS": "detect_leaks=0"})
+                              text=True, timeout=60,
+                              env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
         self.assertEqual(done.returncode, 2, done.stderr)
         return done.stderr
 

@@ -99,7 +99,7 @@ class Windows(DataCase):
 
     def test_a_port_in_use_is_named(self):
         port = Collector(self).port
-        self.assertRegex(self.refused("serve", "--data", self.data, "--listen", port),
+        self.assertRegex(self.refused("serve", "--data", self.work / "other", "--listen", port),
                          f"127.0.0.1:{port}.*in use")
 
 

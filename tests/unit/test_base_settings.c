@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/rng.h"
 #include "base/settings.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/unit.h"
@@ -24,6 +25,11 @@ static const struct setting table[] = {
 	{ "tag", parse_list, FIELD(tags), NULL, "" },
 	{},
 };
+
+static const struct section_kind shelf = { "shelf", table, sizeof(struct values) };
+static const struct setting top_table[] = { { "top", parse_flag, 0, NULL, "" }, {} };
+static const struct settings_home home = { "unit", "none",
+					   (const struct section_kind *[]){ &shelf, NULL } };
 
 struct parsed {
 	struct values values;
@@ -113,6 +119,76 @@ static void mistakes_are_named(void **state)
 	}
 }
 
+static int parse_sections(struct parsed *parsed, const char *config)
+{
+	assert_int_equal(file_replace("conf", config, strlen(config), 0600, NULL), 0);
+	return settings_parse(&(struct usage){ .home = &home },
+			      (struct setting_group[]){ { top_table, &parsed->values.fast }, {} },
+			      3, (char *[]){ "program", "--config", "conf" }, &parsed->line,
+			      &parsed->error);
+}
+
+static void a_section_has_its_own_values_and_can_be_continued(void **state)
+{
+	AUTO_CLEAR(parsed) struct parsed parsed = {};
+	const char *config = "[shelf a]\nname = x\ntag = 1\n[ shelf \"b c\" ] # note\nname = y\n"
+			     "[general]\ntop = yes\n[shelf a]\ntag = 2\nsize = 1K\n";
+
+	assert_int_equal(parse_sections(&parsed, config), 0);
+	assert_true(parsed.values.fast);
+	assert_int_equal(parsed.line.sections.count, 2);
+
+	const struct settings_section *sections = parsed.line.sections.items;
+	const struct values *a = sections[0].values, *b = sections[1].values;
+	assert_string_equal(sections[1].name, "b c");
+	assert_string_equal(sections[1].origin, "conf, line 4");
+	assert_string_equal(a->name, "x");
+	assert_int_equal(a->tags.count, 2);
+	assert_int_equal(a->size, 1024);
+	assert_int_equal(b->size, 64 << 20);
+}
+
+static void mistakes_in_sections_are_named(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "\n[shelf a]\nsize = 1\n", "line 2: this section needs name" },
+		{ "[shelf a]\nnme = 1\n", "line 2: unknown setting nme; did you mean name?" },
+		{ "[shelf a]\ntop = 1\n", "line 2: top does not belong in a [shelf] section" },
+		{ "[shelf a]\nname = x\ntag = 1\nsize = x\n", "line 4: size: 'x' is not a size" },
+		{ "[shelve a]\n", "line 1: did you mean [shelf a]?" },
+		{ "[shelf]\n", "line 1: did you mean [shelf NAME]?" },
+		{ "[cupboard a]\n", "line 1: unknown section cupboard" },
+		{ "[shelf a\n", "line 1: expected ]" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_CLEAR(parsed) struct parsed parsed = {};
+
+		assert_int_equal(parse_sections(&parsed, cases[i][0]), -EBADMSG);
+		if (!strstr(parsed.error.text, cases[i][1]))
+			fail_msg("%s: %s", cases[i][0], parsed.error.text);
+	}
+}
+
+static void any_quoted_value_is_read_as_it_stands(void **state)
+{
+	static const char letters[] = "a #;=:[]'\t\\";
+	struct rng rng = { 1 };
+
+	for (int round = 0; round < 300; round++) {
+		AUTO_CLEAR(parsed) struct parsed parsed = {};
+		char value[10] = {};
+
+		for (uint64_t i = 0, length = 1 + rng_below(&rng, 8); i < length; i++)
+			value[i] = letters[rng_below(&rng, sizeof(letters) - 1)];
+
+		AUTO_FREE char *config = xasprintf("name = \"%s\"%s", value,
+						   round % 2 ? " # a \"note\"" : "");
+		assert_int_equal(parse(&parsed, "--config conf", config), 0);
+		assert_string_equal(parsed.values.name, value);
+	}
+}
+
 static void numbers_are_whole_words_and_never_negative(void **state)
 {
 	static const char *const bad[] = { "", "-1", " 1", "1 ", "1x", "nan", "inf", "1e999", "." };
@@ -135,6 +211,9 @@ int main(void)
 		cmocka_unit_test(flags_come_in_every_usual_form),
 		cmocka_unit_test(flags_outrank_the_file_and_the_file_the_defaults),
 		cmocka_unit_test(mistakes_are_named),
+		cmocka_unit_test(a_section_has_its_own_values_and_can_be_continued),
+		cmocka_unit_test(mistakes_in_sections_are_named),
+		cmocka_unit_test(any_quoted_value_is_read_as_it_stands),
 		cmocka_unit_test(numbers_are_whole_words_and_never_negative),
 	};
 

@@ -1,0 +1,69 @@
+#include "cli/serve_settings.h"
+
+#include "api/keyring.h"
+#include "base/settings_report.h"
+#include "cli/command.h"
+#include "cli/data_options.h"
+
+#define FIELD(name) offsetof(struct serve_settings, name)
+static const struct setting own_settings[] = {
+	{ "detect-every", parse_duration, FIELD(detect_every_s), "5m",
+	  "how often to look for regressions; 0 for never" },
+	{},
+};
+
+static const struct section_kind *const section_kinds[] = { NULL };
+
+static const struct settings_home home = { "collector", "data", section_kinds };
+
+static const struct usage usage = {
+	"stackshift serve --data DIR [--listen 127.0.0.1:PORT] [OPTION...]",
+	"Runs the collector: it stores the windows that agents send, answers queries, and looks for\n"
+	"regressions on a timer. Other commands can use the data folder meanwhile. Beyond loopback it\n"
+	"needs TLS and tokens, whose files are read again every few seconds and on SIGHUP.\n",
+	"  stackshift serve --data data\n"
+	"  stackshift serve --data data --listen :7480 --tls-cert cert.pem --tls-key key.pem \\\n"
+	"      --ingest-tokens ingest.txt --read-tokens read.txt --admin-tokens admin.txt\n"
+	"  stackshift serve --check-config\n",
+	.home = &home,
+};
+
+static int check(const struct serve_settings *settings, struct error *error)
+{
+	int err = access_check_options(&settings->access, error);
+
+	if (!err)
+		err = store_check_layout(settings->store.layout, error);
+	if (!err)
+		err = keyring_check_files(&settings->access, error);
+	return err;
+}
+
+int serve_settings_read(int argc, char **argv, struct serve_settings **out, struct error *error)
+{
+	AUTO(serve_settings) struct serve_settings *settings = xcalloc(1, sizeof(*settings));
+	const struct setting_group groups[] = {
+		{ data_settings, &settings->store },
+		{ access_settings, &settings->access },
+		{ own_settings, settings, .is_live = true },
+		{ detector_settings, &settings->detector, .is_live = true },
+		{ retention_settings, &settings->retention, .is_live = true },
+		{ symbol_settings, &settings->symbols },
+		{ layout_settings, &settings->store },
+		{}
+	};
+	int err = command_parse(&usage, groups, 0, 0, argc, argv, &settings->line, error);
+
+	if (!err)
+		err = settings_locate_error(&settings->line, check(settings, error), error);
+	if (!err)
+		*out = MOVE(settings);
+	return err;
+}
+
+void serve_settings_free(struct serve_settings *settings)
+{
+	if (settings)
+		command_line_clear(&settings->line);
+	free(settings);
+}

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "profile/pprof.h"
-#include "profile/protobuf.h"
+#include "profile/pprof_tags.h"
 #include "schema/pprof.pb-c.h"
 
 /* Two bytes of input can ask for a hundred of memory, so the unpacked form has its own limit. */
@@ -12,17 +12,6 @@
 
 /* What a location, a line or a sample counts for towards that limit. */
 #define RECORD_BYTES 100
-
-/* Of schema/pprof.proto. */
-enum {
-	TAG_SAMPLE = PROTOBUF_TAG(2, BYTES),
-	TAG_LOCATION = PROTOBUF_TAG(4, BYTES),
-};
-
-/* A Line is a function and a line, and a Label a key and a text. */
-struct pair {
-	uint64_t first, second;
-};
 
 /* The frames of one location in run_frames, the innermost first. */
 struct frame_run {

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "profile/pprof.h"
+#include "profile/pprof_tags.h"
 #include "schema/pprof.pb-c.h"
 #include "schema/wire.h"
 
@@ -13,6 +14,7 @@ struct encoder {
 	struct arena arena;
 	struct strtab extra; /* follows the profile's strings in the output */
 	Pprof__Profile out;
+	struct buf message, part; /* the one being written by hand, and one inside it */
 };
 
 static int64_t extra_string(struct encoder *encoder, const char *text)
@@ -99,33 +101,46 @@ static void encode_mappings(struct encoder *encoder)
 	}
 }
 
-static void encode_frame(struct encoder *encoder, const struct profile_frame *frame)
+static void add_pair(struct encoder *encoder, struct buf *out, uint64_t tag, struct pair pair)
 {
-	Pprof__Location *location = ADD(encoder, &encoder->out, locations, location);
+	protobuf_add_varint(&encoder->part, TAG_PAIR_FIRST, pair.first);
+	protobuf_add_varint(&encoder->part, TAG_PAIR_SECOND, pair.second);
+	protobuf_move_bytes(out, tag, &encoder->part);
+}
 
-	location->id = encoder->out.n_locations;
-	location->mapping_id = frame->module;
-	location->address = frame->offset;
-	location->function_start = frame->function_start;
-	location->flags = frame->flags;
-	if (!frame->name)
-		return;
-
+static uint64_t add_function(struct encoder *encoder, const struct profile_frame *frame)
+{
 	Pprof__Function *function = ADD(encoder, &encoder->out, functions, function);
+
 	function->id = encoder->out.n_functions;
 	function->name = frame->name;
 	function->variant = frame->variant;
 	function->filename = frame->file;
 	function->start_line = frame->line;
-
-	RESERVE(encoder, location, lines, 1);
-	Pprof__Line *line = ADD(encoder, location, lines, line);
-	line->function_id = function->id;
-	line->line = frame->line;
+	return function->id;
 }
 
-/* A sample that has only the labels, which all samples of the group then share. */
-static Pprof__Sample group_template(struct encoder *encoder, const struct profile_group *group)
+static void write_locations(struct encoder *encoder, struct buf *out)
+{
+	struct buf *message = &encoder->message;
+	uint64_t id = 0;
+
+	RESERVE(encoder, &encoder->out, functions, encoder->profile->frames.count);
+	LIST_EACH(frame, &encoder->profile->frames) {
+		protobuf_add_varint(message, TAG_LOCATION_ID, ++id);
+		protobuf_add_varint(message, TAG_LOCATION_MAPPING, frame->module);
+		protobuf_add_varint(message, TAG_LOCATION_ADDRESS, frame->offset);
+		if (frame->name)
+			add_pair(encoder, message, TAG_LOCATION_LINE,
+				 (struct pair){ add_function(encoder, frame), frame->line });
+		protobuf_add_varint(message, TAG_LOCATION_FUNCTION_START, frame->function_start);
+		protobuf_add_varint(message, TAG_LOCATION_FLAGS, frame->flags);
+		protobuf_move_bytes(out, TAG_LOCATION, message);
+	}
+}
+
+static void write_labels(struct encoder *encoder, const struct profile_group *group,
+			 struct buf *out)
 {
 	const struct {
 		const char *key;
@@ -135,41 +150,38 @@ static Pprof__Sample group_template(struct encoder *encoder, const struct profil
 		{ WIRE_LABEL_SOURCE, group->source },	{ WIRE_LABEL_BUILD_ID, group->build_id },
 		{ WIRE_LABEL_COMMIT, group->commit },
 	};
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
-	RESERVE(encoder, &sample, labels, ARRAY_SIZE(labels));
-	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
-		if (!labels[i].text)
-			continue;
-		Pprof__Label *label = ADD(encoder, &sample, labels, label);
-		label->key = extra_string(encoder, labels[i].key);
-		label->text = labels[i].text;
-	}
-	return sample;
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (labels[i].text)
+			add_pair(encoder, out, TAG_SAMPLE_LABEL,
+				 (struct pair){ extra_string(encoder, labels[i].key),
+						labels[i].text });
 }
 
-static void encode_samples(struct encoder *encoder)
+static void write_samples(struct encoder *encoder, struct buf *out)
 {
 	const struct profile *profile = encoder->profile;
-	Pprof__Sample *templates = ARENA_NEW(&encoder->arena, Pprof__Sample, profile->groups.count);
+	struct buf *labels = ARENA_NEW(&encoder->arena, struct buf, profile->groups.count);
+	struct buf *message = &encoder->message, *list = &encoder->part;
 
 	for (size_t i = 0; i < profile->groups.count; i++)
-		templates[i] = group_template(encoder, &profile->groups.items[i]);
-
-	RESERVE(encoder, &encoder->out, samples, profile->samples.count);
+		write_labels(encoder, &profile->groups.items[i], &labels[i]);
 	LIST_EACH(sample, &profile->samples) {
-		Pprof__Sample *out = ADD(encoder, &encoder->out, samples, sample);
 		const uint32_t *stack = profile_stack(profile, sample);
 
-		if (sample->group < profile->groups.count)
-			*out = templates[sample->group];
-		RESERVE(encoder, out, location_ids, sample->depth);
 		for (size_t i = sample->depth; i--;)
-			out->location_ids[out->n_location_ids++] = stack[i] + 1;
-		RESERVE(encoder, out, values, 2);
-		out->values[out->n_values++] = (int64_t)sample->count;
-		out->values[out->n_values++] = (int64_t)sample->cpu_ns;
+			buf_add_uleb(list, stack[i] + 1);
+		if (list->size)
+			protobuf_move_bytes(message, TAG_SAMPLE_LOCATIONS, list);
+		buf_add_uleb(list, sample->count);
+		buf_add_uleb(list, sample->cpu_ns);
+		protobuf_move_bytes(message, TAG_SAMPLE_VALUES, list);
+		if (sample->group < profile->groups.count)
+			buf_add(message, labels[sample->group].data, labels[sample->group].size);
+		protobuf_move_bytes(out, TAG_SAMPLE, message);
 	}
+	for (size_t i = 0; i < profile->groups.count; i++)
+		buf_clear(&labels[i]);
 }
 
 static void encode_strings(struct encoder *encoder)
@@ -194,11 +206,8 @@ void pprof_encode(const struct profile *profile, struct buf *out)
 	encode_types(&encoder);
 	encode_comments(&encoder);
 	encode_mappings(&encoder);
-	RESERVE(&encoder, &encoder.out, locations, profile->frames.count);
-	RESERVE(&encoder, &encoder.out, functions, profile->frames.count);
-	LIST_EACH(frame, &profile->frames)
-		encode_frame(&encoder, frame);
-	encode_samples(&encoder);
+	write_samples(&encoder, out);
+	write_locations(&encoder, out);
 	encode_strings(&encoder);
 
 	size_t size = pprof__profile__get_packed_size(&encoder.out);
@@ -206,4 +215,6 @@ void pprof_encode(const struct profile *profile, struct buf *out)
 	out->size += size;
 	arena_clear(&encoder.arena);
 	strtab_clear(&encoder.extra);
+	buf_clear(&encoder.message);
+	buf_clear(&encoder.part);
 }

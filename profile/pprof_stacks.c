@@ -1,27 +1,9 @@
-/*
- * A window has some ten thousand locations and samples, which are read in place: through protobuf-c
- * they took half of a collector's time. The library unpacks all the rest.
- */
+/* Reads locations and samples in place. The library unpacks all the rest. */
 #include <string.h>
 
 #include "profile/pprof_decoder.h"
 #include "schema/limits.h"
 #include "schema/wire.h"
-
-/* Of schema/pprof.proto. */
-enum {
-	TAG_SAMPLE_LOCATION = PROTOBUF_TAG(1, VARINT),
-	TAG_SAMPLE_LOCATIONS = PROTOBUF_TAG(1, BYTES),
-	TAG_SAMPLE_VALUE = PROTOBUF_TAG(2, VARINT),
-	TAG_SAMPLE_VALUES = PROTOBUF_TAG(2, BYTES),
-	TAG_SAMPLE_LABEL = PROTOBUF_TAG(3, BYTES),
-	TAG_LOCATION_ID = PROTOBUF_TAG(1, VARINT),
-	TAG_LOCATION_MAPPING = PROTOBUF_TAG(2, VARINT),
-	TAG_LOCATION_ADDRESS = PROTOBUF_TAG(3, VARINT),
-	TAG_LOCATION_LINE = PROTOBUF_TAG(4, BYTES),
-	TAG_LOCATION_FUNCTION_START = PROTOBUF_TAG(1000, VARINT),
-	TAG_LOCATION_FLAGS = PROTOBUF_TAG(1001, VARINT),
-};
 
 static void name_frame(struct decoder *decoder, struct pair line, struct profile_frame *frame)
 {
@@ -46,9 +28,9 @@ static struct pair read_pair(struct decoder *decoder, const struct protobuf_fiel
 	struct pair pair = {};
 
 	for (struct protobuf_field field; protobuf_next(&in, &field);) {
-		if (field.tag == PROTOBUF_TAG(1, VARINT))
+		if (field.tag == TAG_PAIR_FIRST)
 			pair.first = field.value;
-		else if (field.tag == PROTOBUF_TAG(2, VARINT))
+		else if (field.tag == TAG_PAIR_SECOND)
 			pair.second = field.value;
 	}
 	decoder->is_damaged |= in.failed;

@@ -1,6 +1,7 @@
-/* Reads the fields of a protobuf message in place, for the few messages that come in thousands. */
+/* Reads and writes protobuf fields in place, for the few messages that come in thousands. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/cursor.h"
 
 enum protobuf_type { PROTOBUF_VARINT, PROTOBUF_FIXED64, PROTOBUF_BYTES, PROTOBUF_FIXED32 = 5 };
@@ -48,4 +49,22 @@ static inline __attribute__((always_inline)) bool protobuf_next(struct cursor *i
 	if (field->tag < PROTOBUF_TAG(1, VARINT))
 		cursor_fail(in);
 	return !in->failed;
+}
+
+/* Zero is the default, and is left out. */
+static inline void protobuf_add_varint(struct buf *out, uint64_t tag, uint64_t value)
+{
+	if (!value)
+		return;
+	buf_add_uleb(out, tag);
+	buf_add_uleb(out, value);
+}
+
+/* Adds a message or a packed list, and empties `content` for the next. */
+static inline void protobuf_move_bytes(struct buf *out, uint64_t tag, struct buf *content)
+{
+	buf_add_uleb(out, tag);
+	buf_add_uleb(out, content->size);
+	buf_add(out, content->data, content->size);
+	content->size = 0;
 }

@@ -9,8 +9,8 @@
 
 #define CONTENT_TYPE "application/zstd"
 #define REPLY_MAX_BYTES 65536
-/* The fastest ordinary level needs 1.3 MB, whatever the size of the file. */
-#define BINARY_ZSTD_LEVEL 1
+/* A file is sent once for a whole fleet, so the host's CPU time matters more than its size. */
+#define BINARY_ZSTD_LEVEL (-5)
 #define READ_BYTES 65536
 
 /* A file, compressed as it is sent. */

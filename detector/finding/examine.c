@@ -117,6 +117,7 @@ static int record_verdict(struct survey *survey, const struct verdict_list *verd
 	if (finding->is_withdrawn)
 		finding->ended = 0;
 	finding->is_withdrawn = false;
+	finding->certainty = verdict->certainty;
 	finding->ended = effect->went_back ? effect->to : finding->ended;
 
 	finding->parts.count = finding->echoes.count = 0;

@@ -52,6 +52,7 @@ static void read_parts(const json_t *json, struct part_list *parts)
 static void read_memory(struct finding *finding, const json_t *memory,
 			const struct calendar *calendar)
 {
+	finding->certainty = json_get_measure(memory, "certainty");
 	finding->since = json_integer_value(json_object_get(memory, "since"));
 	finding->ended = json_integer_value(json_object_get(memory, "ended"));
 	finding->is_withdrawn = json_is_true(json_object_get(memory, "is_withdrawn"));
@@ -109,7 +110,9 @@ struct finding *findings_add(struct finding_list *list, const struct calendar *c
 			     uint32_t release, int64_t time, uint64_t function)
 {
 	uint64_t hash = hash_text(calendar->scope.service, function);
-	struct finding new = { .time = time, .release = release, .undone_by = NO_RELEASE };
+	struct finding new = {
+		.time = time, .release = release, .certainty = 1, .undone_by = NO_RELEASE
+	};
 
 	hash = release == NO_RELEASE ? hash_bytes(&time, sizeof(time), hash) :
 				       hash_text(calendar_release(calendar, release)->name, hash);
@@ -139,9 +142,10 @@ char *finding_encode(const struct finding *finding, const struct calendar *calen
 	json_object_set_new(finding->json, "reopened", json_integer(finding->reopened + is_back));
 	json_object_set_new(
 		finding->json, "memory",
-		json_pack("{si sI sI sb so so so}", "version", FINDING_VERSION, "since",
-			  (json_int_t)finding->since, "ended", (json_int_t)finding->ended,
-			  "is_withdrawn", finding->is_withdrawn, "undone_by",
+		json_pack("{si sf sI sI sb so so so}", "version", FINDING_VERSION, "certainty",
+			  finding->certainty, "since", (json_int_t)finding->since, "ended",
+			  (json_int_t)finding->ended, "is_withdrawn", finding->is_withdrawn,
+			  "undone_by",
 			  json_text(finding->undone_by == NO_RELEASE ?
 					    NULL :
 					    calendar_release(calendar, finding->undone_by)->name),

@@ -32,6 +32,7 @@ struct finding {
 	enum finding_kind kind;
 	int64_t time;
 	uint32_t release;	 /* or NO_RELEASE */
+	double certainty;	 /* that it began with that release and no other */
 	int64_t since;		 /* when a drift began; 0 for a step */
 	int64_t ended;		 /* when it went away without a release; 0 if it has not */
 	bool is_withdrawn;	 /* more data showed that there was no such change */

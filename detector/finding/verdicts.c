@@ -14,18 +14,21 @@
 static void blame(struct verdict *verdict, struct survey *survey)
 {
 	struct analysis *analysis = survey->analysis;
-	double certainty = 1;
 
+	verdict->certainty = 1;
 	if (survey->design.is_drift) {
 		verdict->range = analysis_range(analysis, survey->plan->before,
 						survey->plan->after);
-		certainty = DRIFT_CERTAINTY;
+		verdict->certainty = DRIFT_CERTAINTY;
 	} else if (verdict->finding) {
 		verdict->release = verdict->finding->release;
+		/* Comparing that release again says nothing of the others that were near in time.
+		 */
+		verdict->certainty = verdict->finding->certainty;
 	} else if (survey_is_of_release(survey)) {
 		verdict->release = verdict->effect->is_off_time ? NO_RELEASE : survey->plan->after;
 	} else {
-		verdict->release = locate_release(survey, verdict->cause, &certainty);
+		verdict->release = locate_release(survey, verdict->cause, &verdict->certainty);
 	}
 	if (verdict->release != NO_RELEASE)
 		verdict->range =
@@ -38,7 +41,7 @@ static void blame(struct verdict *verdict, struct survey *survey)
 		return;
 
 	struct lead_list leads = leads_find(verdict->cause, &survey->diff, survey->functions);
-	suspects_rank(&verdict->suspects, verdict->range, &leads, certainty);
+	suspects_rank(&verdict->suspects, verdict->range, &leads, verdict->certainty);
 	free(leads.items);
 }
 

@@ -13,6 +13,7 @@ struct verdict {
 	enum finding_kind kind;
 	double change; /* less what only moved */
 	uint32_t release;
+	double certainty;	    /* that the range holds the cause */
 	struct source_range *range; /* NULL without releases to compare */
 	struct suspect_list suspects;
 

@@ -1,6 +1,7 @@
 /* Allocation that aborts when memory runs out, and scope-bound ownership. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -46,6 +47,7 @@ void *xreallocarray(void *old, size_t count, size_t size);
 void *xmemdup(const void *data, size_t size);
 char *xstrdup(const char *text);
 char *xstrndup(const char *text, size_t length);
+char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* A growing array: `LIST(int) numbers = {};`, `*LIST_ADD(&numbers) = 7;`, `free(numbers.items)`. */

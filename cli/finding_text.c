@@ -27,12 +27,10 @@ static bool is(const json_t *object, const char *key, const char *value)
 /* Names and commit messages are other people's text. */
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
+	AUTO_FREE char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 
 	AUTO_FREE char *printable = text_printable(text, true);

@@ -48,12 +48,10 @@ static size_t characters(const char *text)
 void table_add(struct table *table, const char *format, ...)
 {
 	struct column *column = &table->columns.items[table->cells.count % table->columns.count];
-	AUTO_FREE char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		abort();
+	AUTO_FREE char *text = xvasprintf(format, args);
 	va_end(args);
 
 	char *cell = text_printable(text, false);

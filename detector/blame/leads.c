@@ -4,7 +4,6 @@
 
 /* A relative with at most this many times the cause's share is hardly a different position. */
 #define SAME_POSITION 1.3
-#define ROOT_SHARE 0.97
 #define DISPATCHER_SHARE 0.3
 #define DISPATCHER_FAN_OUT 6
 #define FAN_OUT_PART 0.01

@@ -42,27 +42,21 @@ static void add_claim(struct survey *survey, const struct effect *effect, struct
 
 /*
  * The change that the findings of the given kinds, as a bit set, predict. The effect's sides may
- * end at other shifts, so exposure is taken on a design that is cut the same way.
+ * end at other shifts, so exposure is taken between those.
  */
 static double predicted_for(struct survey *survey, const struct finding_part *part,
 			    const struct effect *effect, unsigned kinds)
 {
-	const struct history *history = survey->design.history;
-	AUTO_CLEAR(design) struct design design = survey->design;
 	double change = 0, exposures[2];
 
-	design.cells = xmemdup(design.cells, history->cells.count * sizeof(*design.cells));
-	for (size_t c = 0; c < history->cells.count; c++)
-		if (history->cells.items[c].time < effect->from ||
-		    history->cells.items[c].time >= effect->to)
-			design.cells[c].role = ROLE_NONE;
 	LIST_EACH(finding, &survey->analysis->findings) {
 		double own = change_of(&(*finding)->parts, part) ?:
 				     change_of(&(*finding)->echoes, part);
 
 		if (!own || claims_is_own(survey, *finding) || !(kinds >> (*finding)->kind & 1))
 			continue;
-		finding_exposure(*finding, &survey->analysis->calendar, &design, exposures);
+		finding_exposure(*finding, &survey->analysis->calendar, &survey->design,
+				 effect->from, effect->to, exposures);
 		change += (exposures[AFTER] - exposures[BEFORE]) * own;
 	}
 	return change;
@@ -76,7 +70,8 @@ static bool may_show(const struct survey *survey, const struct finding *finding)
 		return false;
 	if (finding->ended)
 		return finding->ended > survey->plan->from;
-	finding_exposure(finding, &survey->analysis->calendar, &survey->design, exposures);
+	finding_exposure(finding, &survey->analysis->calendar, &survey->design, INT64_MIN,
+			 INT64_MAX, exposures);
 	return (finding->since || MIN(exposures[BEFORE], exposures[AFTER]) < 1) &&
 	       MAX(exposures[BEFORE], exposures[AFTER]) > 0;
 }

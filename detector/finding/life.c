@@ -42,7 +42,7 @@ static double strength_at(const struct finding *finding, int64_t end)
 }
 
 void finding_exposure(const struct finding *finding, const struct calendar *calendar,
-		      const struct design *design, double exposures[2])
+		      const struct design *design, int64_t from, int64_t to, double exposures[2])
 {
 	AUTO_FREE bool *affected = affected_releases(finding, calendar);
 	double exposed[2] = {}, samples[2] = {};
@@ -51,7 +51,7 @@ void finding_exposure(const struct finding *finding, const struct calendar *cale
 		const struct history_cell *cell = &design->history->cells.items[c];
 		int side = design->cells[c].role == ROLE_AFTER;
 
-		if (!role_is_side(design->cells[c].role))
+		if (!role_is_side(design->cells[c].role) || cell->time < from || cell->time >= to)
 			continue;
 		samples[side] += cell->samples;
 		exposed[side] += affected[cell->release] ?

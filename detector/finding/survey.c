@@ -9,7 +9,6 @@
 #define EDITED_ERROR_RATE 2e-4
 #define MIN_EDITED 10
 #define SEASONED_GRAINS 96
-#define ROOT_SHARE 0.97
 /* Stacks are read for this long on each side. */
 #define STACKS_SPAN_S DAY_S
 #define EDITED_PREFERENCE 1.03

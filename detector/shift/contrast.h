@@ -8,6 +8,8 @@
 
 /* Rebuilding a program moves its functions by a percent or so, which no commit can answer for. */
 #define MIN_RELATIVE_CHANGE 0.02
+/* A function with this share is above all stacks, but for those that lost their root. */
+#define ROOT_SHARE 0.97
 
 struct effect {
 	struct subject subject;

@@ -7,7 +7,6 @@
 
 #define PROPOSAL_SCORE 5.5
 #define PROPOSAL_DOUBT 1e-5
-#define OFFSET_SAMPLES 10.0
 /* Splits within splits: enough for both edges of two excursions. */
 #define MAX_DEPTH 3
 

@@ -5,7 +5,6 @@
 #include "detector/shift/split.h"
 #include "detector/shift/stats.h"
 
-#define OFFSET_SAMPLES 10.0
 /* How clear another shift must be to end a side, and how many are looked for. */
 #define CUT_SCORE 5.5
 #define MAX_CUTS 4

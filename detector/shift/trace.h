@@ -12,6 +12,8 @@
 #include "detector/shift/step.h"
 #include "detector/shift/yardstick.h"
 
+#define OFFSET_SAMPLES 10.0
+
 struct observation {
 	const struct history_cell *cell;
 	enum role given_role; /* by the design */

@@ -62,7 +62,7 @@ class Scope(CgroupCase):
 
     def check_cgroup(self, kind):
         inner, stranger = self.cgroup(kind, "outer", "inner"), self.stranger()
-        early = self.hold_in(inner, "sh", "-c", '"$0" plain 0.3; :', build("subject.c"))
+        early = self.hold_in(inner, "sh", "-c", '"$0" plain 0.3 && :', build("subject.c"))
         agent = self.agent("--cgroup", inner.parent, "--output", self.work / "out")
         self.release(early)
         late = self.start(build("subject.c"), "plain", 600, env={"DD_SERVICE": "late"})
@@ -71,7 +71,8 @@ class Scope(CgroupCase):
         agent.wait_for("samples_total", before + 600)
         agent.stop()
         profile = read_output(self.work / "out")
-        self.assertAlmostEqual(profile.share(service="subject") * profile.seconds, 0.3, delta=0.1)
+        self.assertAlmostEqual(profile.share(service="subject") * profile.seconds, 0.3, delta=0.1,
+                               msg=profile.summary())
         self.assertGreater(profile.share(service="late"), 0.2)
         self.assertNotIn(stranger, profile.build_ids)
         self.assert_complete(profile)

@@ -2,6 +2,8 @@
 
 #include <stdint.h>
 
+#include <string.h>
+
 #include "base/mem.h"
 
 #define BLOCK_BYTES 65000
@@ -28,6 +30,13 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	arena->free_bytes -= bytes;
 	arena->total_bytes += bytes;
 	return (char *)arena->newest->bytes + arena->free_bytes;
+}
+
+const char *arena_copy_text(struct arena *arena, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	return memcpy(arena_alloc(arena, size, 1), text, size);
 }
 
 void arena_clear(struct arena *arena)

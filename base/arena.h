@@ -11,6 +11,7 @@ struct arena {
 
 /* Zeroed, aligned for any scalar up to 8 bytes, never NULL. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size);
+const char *arena_copy_text(struct arena *arena, const char *text);
 void arena_clear(struct arena *arena);
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))

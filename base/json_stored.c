@@ -8,12 +8,14 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/json_plain.h"
+
 #define MAX_DEPTH 16
 /* More could overflow. */
 #define MAX_INTEGER_DIGITS 18
 
 struct reader {
-	const char *at;
+	const char *at, *end;
 	char *scratch; /* free room for decoded strings, which are shorter than their text */
 };
 
@@ -35,14 +37,24 @@ static const char *read_string(struct reader *reader)
 		['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
 		['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'
 	};
-	const unsigned char *from = (const unsigned char *)reader->at;
+	const char *from = reader->at;
 	char *start = reader->scratch, *to = start;
 
-	for (unsigned char byte; (byte = *from++) != '"'; *to++ = (char)byte)
-		if (byte < ' ' || (byte == '\\' && !(byte = (unsigned char)unescaped[*from++])))
+	for (;;) {
+		size_t plain = json_copy_plain(to, from, (size_t)(reader->end - from));
+		unsigned char byte = (unsigned char)from[plain];
+
+		from += plain + 1;
+		to += plain;
+		if (byte == '"')
+			break;
+		if (byte < ' ' ||
+		    (byte == '\\' && !(byte = (unsigned char)unescaped[(unsigned char)*from++])))
 			return NULL;
+		*to++ = (char)byte;
+	}
 	*to = 0;
-	reader->at = (const char *)from;
+	reader->at = from;
 	reader->scratch = to + 1;
 	return start;
 }
@@ -127,8 +139,9 @@ static json_t *read_value(struct reader *reader, int depth)
 
 json_t *json_load_stored(const char *text)
 {
-	AUTO_FREE char *scratch = xmalloc(strlen(text));
-	struct reader reader = { text, scratch };
+	size_t size = strlen(text);
+	AUTO_FREE char *scratch = xmalloc(size);
+	struct reader reader = { text, text + size, scratch };
 	AUTO(json) json_t *object = take(&reader, "{") ? read_object(&reader, 1) : NULL;
 
 	return object && !*reader.at ? MOVE(object) : json_loads(text, 0, NULL);

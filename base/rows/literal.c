@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json_plain.h"
 #include "base/timestamp.h"
 
 #define NUMBER_TEXT_SIZE 32
@@ -52,6 +53,10 @@ void literal_add_text(struct buf *out, const char *text)
 		char *start = (char *)buf_reserve(out, piece * MAX_ESCAPE_BYTES + 1), *to = start;
 
 		for (const uint8_t *stop = from + piece; from < stop;) {
+			size_t plain = json_copy_plain(to, from, (size_t)(stop - from) - 1);
+
+			to += plain;
+			from += plain;
 			if (escapes[*from])
 				to = escape(to, &from);
 			else
@@ -73,29 +78,71 @@ static void add_texts(struct buf *out, const char *const *items, size_t count)
 	buf_add_u8(out, ']');
 }
 
+/* digits * 10^exponent */
+struct decimal {
+	uint64_t digits;
+	int exponent;
+};
+
 /*
  * Whether 15 digits read back as this number. An integer under 2^53 and a power of ten up to 1e22
  * are exact, so their quotient is rounded just as a reader rounds the text (Clinger, 1990).
  */
-static bool is_short(double number)
+static bool is_short(double magnitude, struct decimal *out)
 {
 	static const double powers[] = { 1e0,  1e1,  1e2,  1e3,	 1e4,  1e5,  1e6,  1e7,
 					 1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 					 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22 };
-	size_t scale = ARRAY_SIZE(powers) - 1;
+	int scale = ARRAY_SIZE(powers) - 1;
 
-	while (scale && fabs(number) * powers[scale] >= 1e15)
+	while (scale && magnitude * powers[scale] >= 1e15)
 		scale--;
-	return fabs(number) < 1e15 && rint(number * powers[scale]) / powers[scale] == number;
+
+	double digits = rint(magnitude * powers[scale]);
+	if (magnitude >= 1e15 || digits / powers[scale] != magnitude)
+		return false;
+	for (*out = (struct decimal){ (uint64_t)digits, -scale };
+	     out->exponent && !(out->digits % 10);)
+		*out = (struct decimal){ out->digits / 10, out->exponent + 1 };
+	return true;
+}
+
+/* As "%.15g" writes it, in a tenth of the time. */
+static void add_decimal(struct buf *out, struct decimal decimal)
+{
+	char text[NUMBER_TEXT_SIZE], *end = text + sizeof(text), *start = end;
+
+	for (uint64_t rest = decimal.digits; rest || start == end; rest /= 10)
+		*--start = (char)('0' + rest % 10);
+
+	int power = (int)(end - start) - 1 + decimal.exponent; /* of the first digit */
+	bool is_scientific = power < -4;
+	int fraction = is_scientific ? (int)(end - start) - 1 : -decimal.exponent;
+	while (end - start <= fraction)
+		*--start = '0';
+	buf_add(out, start, (size_t)(end - start - fraction));
+	if (fraction)
+		buf_add_u8(out, '.');
+	buf_add(out, end - fraction, (size_t)fraction);
+	if (is_scientific)
+		buf_add(out,
+			(char[]){ 'e', '-', (char)('0' - power / 10), (char)('0' - power % 10) },
+			4);
 }
 
 static void add_number(struct buf *out, double number)
 {
-	char *text = (char *)buf_reserve(out, NUMBER_TEXT_SIZE);
+	size_t start = out->size;
+	struct decimal decimal;
 
-	out->size += (size_t)strfromd(text, NUMBER_TEXT_SIZE, is_short(number) ? "%.15g" : "%.17g",
-				      number);
-	if (!strpbrk(text, ".e"))
+	if (signbit(number))
+		buf_add_u8(out, '-');
+	if (is_short(fabs(number), &decimal))
+		add_decimal(out, decimal);
+	else
+		out->size += (size_t)strfromd((char *)buf_reserve(out, NUMBER_TEXT_SIZE),
+					      NUMBER_TEXT_SIZE, "%.17g", fabs(number));
+	if (!strpbrk(buf_text(out) + start, ".e"))
 		buf_add_text(out, ".0");
 }
 

@@ -37,16 +37,6 @@ static const enum tuple_column measured[] = {
 	TUPLE_FINAL,
 };
 
-void row_clear(struct row *row)
-{
-	json_decref(row->tuple);
-	LIST_EACH(list, &row->lists)
-		free(*list);
-	free(row->lists.items);
-	buf_clear(&row->diff);
-	*row = (struct row){};
-}
-
 static struct value read_texts(struct row *row, const json_t *array)
 {
 	const char **items = xcalloc(json_array_size(array), sizeof(*items));
@@ -183,4 +173,28 @@ void row_add_diff(struct row *row, unsigned context_lines)
 
 	function_change_diff(&change, context_lines, &row->diff);
 	row->values[TUPLE_DIFF] = value_text(buf_text(&row->diff));
+}
+
+static struct value copy_value(struct value value, enum column_type type, struct arena *arena)
+{
+	if (value.is_set && type == COLUMN_TEXT)
+		return value_text(arena_copy_text(arena, value.text));
+	if (!value.is_set || type != COLUMN_TEXTS)
+		return value;
+
+	const char **items = ARENA_NEW(arena, const char *, value.texts.count);
+	for (size_t i = 0; i < value.texts.count; i++)
+		items[i] = arena_copy_text(arena, value.texts.items[i]);
+	return value_texts(items, value.texts.count);
+}
+
+void row_detach(struct row *row, struct arena *arena)
+{
+	for (size_t i = 0; i < TUPLE_COLUMN_COUNT; i++)
+		row->values[i] = copy_value(row->values[i], tuple_columns[i].type, arena);
+	json_decref(MOVE(row->tuple));
+	while (row->lists.count)
+		free(row->lists.items[--row->lists.count]);
+	free(MOVE(row->lists.items));
+	buf_clear(&row->diff);
 }

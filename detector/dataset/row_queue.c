@@ -53,8 +53,6 @@ static void batch_wait(struct batch *batch)
 static void batch_clear(struct batch *batch)
 {
 	batch_wait(batch);
-	LIST_EACH(entry, &batch->entries)
-		row_clear(&entry->row);
 	free(batch->entries.items);
 	arena_clear(&batch->texts);
 	*batch = (struct batch){};
@@ -71,10 +69,13 @@ static void *make_rows(void *context)
 {
 	struct batch *batch = context;
 
-	LIST_EACH(entry, &batch->entries)
-		if (!batch->err)
-			batch->err = batch->stages->make(batch->stages->context, &entry->record,
-							 &entry->row, &batch->error);
+	LIST_EACH(entry, &batch->entries) {
+		batch->err = batch->stages->make(batch->stages->context, &entry->record,
+						 &entry->row, &batch->error);
+		row_detach(&entry->row, &batch->texts);
+		if (batch->err)
+			break;
+	}
 	return NULL;
 }
 
@@ -103,21 +104,14 @@ static int advance(struct row_queue *queue, struct error *error)
 	return take_rows(&queue->batches[queue->filling], error);
 }
 
-static const char *keep(struct batch *batch, const char *text)
-{
-	size_t size = strlen(text) + 1;
-
-	return memcpy(arena_alloc(&batch->texts, size, 1), text, size);
-}
-
 int row_queue_add(struct row_queue *queue, const struct record *record, struct error *error)
 {
 	struct batch *batch = &queue->batches[queue->filling];
 
 	LIST_ADD(&batch->entries)->record =
-		(struct record){ record->collection, keep(batch, record->id),
-				 keep(batch, record->service), record->time,
-				 keep(batch, record->body) };
+		(struct record){ record->collection, arena_copy_text(&batch->texts, record->id),
+				 arena_copy_text(&batch->texts, record->service), record->time,
+				 arena_copy_text(&batch->texts, record->body) };
 	return batch->texts.total_bytes < BATCH_BYTES ? 0 : advance(queue, error);
 }
 

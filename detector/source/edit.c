@@ -1,18 +1,32 @@
 #include "detector/source/edit.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "detector/source/git.h"
 #include "detector/source/tally.h"
+
+static bool has_trailing_space(struct buf *text)
+{
+	const char *start = buf_text(text), *end = start + text->size;
+
+	for (const char *at = start; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++)
+		if (at > start && at[-1] != '\n' && isspace((unsigned char)at[-1]))
+			return true;
+	return false;
+}
 
 /* libgit2 diffs lines; whatever is compared here is written as lines first. */
 static void diff_lines(struct buf texts[2], unsigned context_lines, git_diff_hunk_cb on_hunk,
 		       git_diff_line_cb on_line, void *context)
 {
+	/* Ignoring it makes libgit2 take half as long again, and most code has none. */
+	bool has_space = has_trailing_space(&texts[BEFORE]) || has_trailing_space(&texts[AFTER]);
 	const git_diff_options options = {
 		.version = GIT_DIFF_OPTIONS_VERSION,
-		.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_IGNORE_WHITESPACE_EOL |
-			 GIT_DIFF_INDENT_HEURISTIC,
+		.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC |
+			 (has_space ? GIT_DIFF_IGNORE_WHITESPACE_EOL : 0),
 		.context_lines = MIN(context_lines, INT32_MAX / 4),
 	};
 

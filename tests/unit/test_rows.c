@@ -1,4 +1,5 @@
 /* The text formats and the writer around them. test_rows_parquet.c has the binary one. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -153,6 +154,23 @@ static void test_numbers_are_short_and_never_look_like_integers(void **state)
 	expect(ROWS_JSONL, COLUMN_NUMBER, value_number(-INFINITY), "{\"x\":null}\n");
 }
 
+static void test_numbers_of_up_to_15_digits_are_written_as_printf_does(void **state)
+{
+	struct rng rng = { 1 };
+
+	for (int i = 0; i < 20000; i++) {
+		uint64_t digits = rng_below(&rng, 1000000000000000) >> rng_below(&rng, 50);
+		AUTO_FREE char *text = xasprintf("%s%" PRIu64 "e-%d", i % 2 ? "-" : "", digits,
+						 i % 23);
+		double number = strtod(text, NULL);
+		AUTO_FREE char *printed = xasprintf("%.15g", number);
+		AUTO_FREE char *expected = xasprintf("x\n%s%s\n", printed,
+						     strpbrk(printed, ".e") ? "" : ".0");
+
+		expect(ROWS_CSV, COLUMN_NUMBER, value_number(number), expected);
+	}
+}
+
 static void test_text_stays_on_its_line_and_becomes_utf8(void **state)
 {
 	expect(ROWS_JSONL, COLUMN_TEXT, value_text("a\u2028b\u2029\xc2\x85\x1c\u2026\u00a9"),
@@ -196,6 +214,7 @@ int main(void)
 		cmocka_unit_test(test_csv_reads_back_once_one_apostrophe_is_removed),
 		cmocka_unit_test(test_formulas_are_guarded_and_numbers_are_not),
 		cmocka_unit_test(test_numbers_are_short_and_never_look_like_integers),
+		cmocka_unit_test(test_numbers_of_up_to_15_digits_are_written_as_printf_does),
 		cmocka_unit_test(test_text_stays_on_its_line_and_becomes_utf8),
 		cmocka_unit_test(test_totals_give_the_sha256_of_the_bytes),
 		cmocka_unit_test(test_a_full_disk_is_reported_by_every_format),

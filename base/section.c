@@ -7,17 +7,26 @@
 /* SQLite's largest value, so nothing that was stored can be longer. */
 #define MAX_EXPANDED_BYTES (1u << 30)
 
+static void add_section(struct buf *out, const struct buf *bytes, bool is_packed)
+{
+	buf_add_uleb(out, bytes->size << 1 | is_packed);
+	buf_add(out, bytes->data, bytes->size);
+}
+
 void section_write(struct buf *out, const struct buf *content)
 {
 	AUTO_CLEAR(buf) struct buf packed = {};
 
 	if (content->size >= MIN_COMPRESSED_BYTES)
 		compress_counts(content->data, content->size, &packed);
-	bool is_packed = packed.size && packed.size < content->size;
-	const struct buf *chosen = is_packed ? &packed : content;
 
-	buf_add_uleb(out, chosen->size << 1 | is_packed);
-	buf_add(out, chosen->data, chosen->size);
+	bool is_packed = packed.size && packed.size < content->size;
+	add_section(out, is_packed ? &packed : content, is_packed);
+}
+
+void section_write_plain(struct buf *out, const struct buf *content)
+{
+	add_section(out, content, false);
 }
 
 struct cursor section_read(struct cursor *in, struct buf *storage)

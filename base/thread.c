@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -17,6 +19,12 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 	}
 	pthread_setname_np(thread, name);
 	return thread;
+}
+
+void thread_give_way(int niceness)
+{
+	setpriority(PRIO_PROCESS, (id_t)gettid(),
+		    getpriority(PRIO_PROCESS, (id_t)getpid()) + niceness);
 }
 
 bool thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_ns)

@@ -13,6 +13,8 @@
 #include "cli/serve_settings.h"
 #include "collector/compact.h"
 
+/* On a full core, that leaves each of them two thirds as much of it as ingest gets. */
+#define CHORE_NICENESS 10
 /* Docker kills a container 10 seconds after asking it to stop. */
 #define STOP_SECONDS 8
 
@@ -68,6 +70,8 @@ static int detect(struct chore *chore, const _Atomic bool *stop, struct error *e
 
 static void chore_run(void *context, const _Atomic bool *stop)
 {
+	thread_give_way(CHORE_NICENESS);
+
 	int64_t start = clock_unix_s(), start_ns = clock_monotonic_ns();
 	struct chore *chore = context;
 	struct error error = {};

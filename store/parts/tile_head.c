@@ -105,7 +105,8 @@ void tile_head_encode(const struct tile_head *head, bool by_host, struct buf *ou
 	}
 	buf_add_u8(out, FORMAT_VERSION);
 	buf_add_u8(out, by_host);
-	section_write(out, &records);
+	/* GCPU takes the heads of every service, but not those by host. */
+	(by_host ? section_write : section_write_plain)(out, &records);
 }
 
 int tile_head_decode(struct tile_head *head, const void *data, size_t size)
@@ -120,19 +121,20 @@ int tile_head_decode(struct tile_head *head, const void *data, size_t size)
 		return -EBADMSG;
 	struct cursor records = section_read(&in, &head->storage);
 	while (cursor_left(&records)) {
-		struct cell cell = { .host = by_host ? cursor_string(&records) : NULL };
-		uint64_t unit_ns = cursor_uleb(&records);
+		struct cell *cell = LIST_ADD(&head->cells);
 
+		cell->host = by_host ? cursor_string(&records) : NULL;
+
+		uint64_t unit_ns = *LIST_ADD(&head->units_ns) = cursor_uleb(&records);
 		start += integer_unzigzag(cursor_uleb(&records));
-		cell.start = (int64_t)start;
-		cell.end = (int64_t)(start + cursor_uleb(&records));
-		cell.longest_s = (int64_t)cursor_uleb(&records);
-		cell.host_seconds = cursor_uleb(&records);
-		cell.samples = cursor_uleb(&records);
-		cell.cpu_ns = cursor_uleb(&records) * unit_ns;
-		cell.truncated_ns = cursor_uleb(&records) * unit_ns;
-		cell.unnamed_ns = cursor_uleb(&records) * unit_ns;
-		tile_head_add(head, &cell, unit_ns);
+		cell->start = (int64_t)start;
+		cell->end = (int64_t)(start + cursor_uleb(&records));
+		cell->longest_s = (int64_t)cursor_uleb(&records);
+		cell->host_seconds = cursor_uleb(&records);
+		cell->samples = cursor_uleb(&records);
+		cell->cpu_ns = cursor_uleb(&records) * unit_ns;
+		cell->truncated_ns = cursor_uleb(&records) * unit_ns;
+		cell->unnamed_ns = cursor_uleb(&records) * unit_ns;
 	}
 	return records.failed ? -EBADMSG : 0;
 }

@@ -69,6 +69,14 @@ class Findings(FleetCase):
         self.assertEqual(self.state(), ("resolved", "recovered", None))
         self.assertEqual(len(self.findings), 1, self.summary())
 
+    def test_a_setting_that_flaps_ends_open(self):
+        for factor in 2, 1, 2:
+            self.factor = lambda host, frames: factor if "cart_read_a" in frames else 1
+            for _ in range(3):
+                self.wait(2)
+        self.assertEqual([f["state"] for f in self.of_kind("regression")
+                          if f["function"] == "cart_read_a"], ["resolved", "open"], self.summary())
+
     def test_a_second_regression_of_the_same_function_is_a_second_finding(self):
         second = self.edit("pay_read_a", 1.3)
         self.busywork()

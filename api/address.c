@@ -1,8 +1,10 @@
 #include "api/address.h"
 
 #include <arpa/inet.h>
+#include <limits.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -60,6 +62,20 @@ char *address_format(const union address *address, char out[ADDRESS_TEXT_SIZE])
 	snprintf(out, ADDRESS_TEXT_SIZE, is_v6 ? "[%s]:%hu" : "%s:%hu", host,
 		 ntohs(address->v4.sin_port));
 	return out;
+}
+
+char *address_url(const union address *address, bool has_tls)
+{
+	const char *scheme = has_tls ? "https" : "http";
+	char text[ADDRESS_TEXT_SIZE], name[HOST_NAME_MAX + 1] = "";
+	bool is_any = address->any.sa_family == AF_INET6 ?
+			      IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr) :
+			      address->v4.sin_addr.s_addr == INADDR_ANY;
+
+	address_format(address, text);
+	if (is_any && !gethostname(name, HOST_NAME_MAX))
+		return xasprintf("%s://%s%s", scheme, name, strrchr(text, ':'));
+	return xasprintf("%s://%s", scheme, text);
 }
 
 int address_listen(union address *address, int *fd, struct error *error)

@@ -25,5 +25,8 @@ bool address_parse_host(const char *host, size_t length, union address *out);
 bool address_is_loopback(const union address *address);
 /* With its port; returns out. */
 char *address_format(const union address *address, char out[ADDRESS_TEXT_SIZE]);
+/* How others would reach it; by the machine's name if it is every interface. The caller frees it.
+ */
+char *address_url(const union address *address, bool has_tls);
 /* A listening socket. If the port was 0, address gets the one that the system chose. */
 int address_listen(union address *address, int *fd, struct error *error);

@@ -121,6 +121,32 @@ static void add_credentials(struct exposition *out, struct keyring *keyring)
 			  "When the TLS certificate in force expires.", (double)tls_expiry(tls));
 }
 
+static void add_routes(struct exposition *out, struct notifier *notifier)
+{
+	static const struct {
+		const char *member, *name, *help;
+	} families[] = {
+		{ "sent", "notifications_sent_total", "Requests that the route's receiver took." },
+		{ "failures", "notifications_failed_total", "Attempts that failed." },
+		{ "pending", "notifications_pending", "Messages that are due, and not delivered." },
+		{ "refused", "notifications_refused",
+		  "Those that wait until the route is mended." },
+		{ "failing_seconds", "route_failing_seconds",
+		  "Time since a failure from which the route has not caught up; 0 if none." },
+	};
+	AUTO(json) json_t *routes = notifier_status(notifier);
+
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+		add_family(out, families[i].name, families[i].help);
+		for (size_t r = 0; r < json_array_size(routes); r++) {
+			const json_t *route = json_array_get(routes, r);
+
+			add_series(out, LABELS("route", json_get_text(route, "route")),
+				   json_get_measure(route, families[i].member));
+		}
+	}
+}
+
 static int add_hosts(struct exposition *out, struct store *store, int64_t now, struct error *error)
 {
 	int64_t since = status_reporting_since(store, now);
@@ -216,6 +242,7 @@ int get_metrics(struct request *request, struct worker *worker, struct error *er
 	add_traffic(&out, metrics);
 	add_tasks(&out, metrics, now);
 	add_credentials(&out, worker->shared->keyring);
+	add_routes(&out, worker->shared->notifier);
 
 	int err = add_hosts(&out, worker->store, now, error);
 	if (!err)

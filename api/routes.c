@@ -5,6 +5,7 @@
 #include "api/agent_routes.h"
 #include "api/import_route.h"
 #include "api/metrics_route.h"
+#include "api/notify_routes.h"
 #include "api/pyroscope_route.h"
 #include "api/question_route.h"
 #include "api/questions.h"
@@ -23,6 +24,8 @@ static int get_health(struct request *request, struct worker *worker, struct err
 static const struct route routes[] = {
 	{ "GET", "/healthz", get_health, ROLE_ANYONE, LANE_NONE },
 	{ "GET", "/metrics", get_metrics, ROLE_READ, LANE_STATUS },
+	{ "GET", NOTIFY_STATUS_PATH, get_notify_status, ROLE_READ, LANE_STATUS },
+	{ "POST", NOTIFY_TEST_PATH, post_notify_test, ROLE_ADMIN, LANE_WRITES },
 	{ "POST", WIRE_PATH_WINDOWS, post_window, ROLE_INGEST, LANE_WINDOWS, BODY_IN_MEMORY,
 	  LIMIT_WINDOW_BYTES },
 	{ "POST", "/ingest", post_pyroscope, ROLE_INGEST, LANE_WINDOWS, BODY_IN_MEMORY,

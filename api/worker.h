@@ -7,6 +7,7 @@
 #include "api/metrics.h"
 #include "collector/binaries.h"
 #include "collector/ingest.h"
+#include "detector/alert/notifier.h"
 
 /* A reload replaces the line and frees the former, so a reader copies under the lock. */
 struct settings_in_force {
@@ -19,6 +20,7 @@ struct shared {
 	struct binaries *binaries;
 	struct keyring *keyring;
 	struct metrics *metrics;
+	struct notifier *notifier;
 	struct settings_in_force *settings;
 };
 

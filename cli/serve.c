@@ -134,7 +134,10 @@ static void announce(struct daemon *daemon, const struct access_options *access)
 static void apply_settings(struct collector *collector, const struct serve_settings *settings)
 {
 	struct periodic *detection = collector->chores[TASK_DETECTION].periodic;
+	struct alert_route_list routes = serve_settings_routes(settings,
+							       &collector->started->access);
 
+	notifier_set_routes(collector->shared.notifier, &routes);
 	pthread_mutex_lock(&collector->in_force.lock);
 	collector->in_force.line = &settings->line;
 	collector->detector_options = settings->detector;
@@ -173,6 +176,7 @@ static int collector_start(struct collector *collector, struct error *error)
 		err = claim_port_and_folder(collector, &listen_fd, error);
 	if (err)
 		return err;
+	shared->notifier = notifier_new(&settings->store);
 	apply_settings(collector, settings);
 	collector->metrics.start_time = clock_unix_s();
 	shared->metrics = &collector->metrics;
@@ -191,10 +195,15 @@ static void *collector_stop(void *argument)
 {
 	struct collector *collector = argument;
 
+	/* First, since a message that is cut short by running out of time would be repeated. */
+	if (collector->shared.notifier)
+		notifier_set_routes(collector->shared.notifier, &(struct alert_route_list){});
 	if (collector->server)
 		server_stop(collector->server);
 	for (size_t task = 0; task < TASK_COUNT; task++)
 		chore_stop(&collector->chores[task]);
+	if (collector->shared.notifier)
+		notifier_free(collector->shared.notifier);
 	if (collector->shared.binaries)
 		binaries_free(collector->shared.binaries);
 	if (collector->shared.keyring)

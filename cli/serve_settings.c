@@ -12,7 +12,7 @@ static const struct setting own_settings[] = {
 	{},
 };
 
-static const struct section_kind *const section_kinds[] = { NULL };
+static const struct section_kind *const section_kinds[] = { &route_section, NULL };
 
 static const struct settings_home home = { "collector", "data", section_kinds };
 
@@ -36,6 +36,8 @@ static int check(const struct serve_settings *settings, struct error *error)
 		err = store_check_layout(settings->store.layout, error);
 	if (!err)
 		err = keyring_check_files(&settings->access, error);
+	if (!err)
+		err = alert_routes_check(&settings->line, &settings->alerts, error);
 	return err;
 }
 
@@ -47,6 +49,8 @@ int serve_settings_read(int argc, char **argv, struct serve_settings **out, stru
 		{ access_settings, &settings->access },
 		{ own_settings, settings, .is_live = true },
 		{ detector_settings, &settings->detector, .is_live = true },
+		{ alert_settings, &settings->alerts, .is_live = true },
+		{ view_settings, &settings->alerts.view, .is_live = true },
 		{ retention_settings, &settings->retention, .is_live = true },
 		{ symbol_settings, &settings->symbols },
 		{ layout_settings, &settings->store },
@@ -59,6 +63,17 @@ int serve_settings_read(int argc, char **argv, struct serve_settings **out, stru
 	if (!err)
 		*out = MOVE(settings);
 	return err;
+}
+
+struct alert_route_list serve_settings_routes(const struct serve_settings *settings,
+					      const struct access_options *access)
+{
+	struct alert_options shared = settings->alerts;
+	AUTO_FREE char *own_url = address_url(&access->listen, access->cert_file);
+
+	shared.public_url = shared.public_url ?: own_url;
+	shared.min_delta = settings->detector.min_delta;
+	return alert_routes_new(&settings->line, &shared);
 }
 
 void serve_settings_free(struct serve_settings *settings)

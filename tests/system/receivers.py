@@ -18,6 +18,10 @@ ROUTING_KEY = "0123456789abcdef" * 2
 COLLECTION_FINDINGS = 1
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 class Receiver:
     """`attempts` has every body that came, and `taken` those that were answered with success.
 
@@ -29,7 +33,7 @@ class Receiver:
     def __init__(self, case):
         self.attempts, self.taken, self.requests, self.faults = [], [], [], []
         self.answer = lambda body: None
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), self.handler())
+        self.server = Server(("127.0.0.1", 0), self.handler())
         self.url = f"http://127.0.0.1:{self.server.server_port}/{SECRET}"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
         case.addCleanup(lambda: case.assertEqual(self.faults, []))

@@ -98,6 +98,16 @@ class Feedback(AlertCase):
                         "expected", "1111")
         self.assertEqual(self.status(), "expected")
 
+    def test_the_collectors_price_applies_unless_another_is_given(self):
+        self.store(regression(1, cores=10, rollout=0.25))
+        collector = Collector(self, "--core-price", 0.04, "--currency", "EUR")
+        for target, money in ((("--collector", collector.url), (292, "EUR")),
+                              (("--collector", collector.url, "--core-price", 1), (7300, "EUR")),
+                              (("--data", self.data), (None, None))):
+            finding = self.ask("explain", *target, "1111")
+            self.assertEqual((finding["cost_per_month"], finding["currency"]), money)
+            self.assertEqual(finding["delta_cores_now"], 2.5)
+
 
 class FromTheDetector(FleetCase):
     def setUp(self):

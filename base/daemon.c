@@ -16,9 +16,14 @@
 /* How long a manager whose queue is full may hold up a change of state. */
 #define SEND_TIMEOUT_S 5
 
+static const char *socket_name(void)
+{
+	return getenv("NOTIFY_SOCKET") ?: "";
+}
+
 bool daemon_is_managed(void)
 {
-	return *(getenv("NOTIFY_SOCKET") ?: "");
+	return *socket_name();
 }
 
 /* A name that starts with @ is in the abstract namespace. */
@@ -60,7 +65,7 @@ void daemon_open(struct daemon *daemon, const struct command_line *started)
 	log_set_level(started->log_level);
 	log_limit_repeats();
 	if (daemon_is_managed()) {
-		open_socket(daemon, getenv("NOTIFY_SOCKET"));
+		open_socket(daemon, socket_name());
 		daemon->feed_interval_ns = watchdog_timeout_ns() / FEEDS_PER_TIMEOUT;
 	}
 	unsetenv("NOTIFY_SOCKET");

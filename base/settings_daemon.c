@@ -76,11 +76,23 @@ static char *find_credential(const struct settings_reader *reader, const char *n
 	return access(original, F_OK) ? NULL : MOVE(original);
 }
 
+/* Going on in silence would leave a collector on loopback without the tokens that were meant. */
+static void warn_of_closed_credentials(const struct settings_reader *reader)
+{
+	AUTO_FREE char *folder = xasprintf("%s/%s.credentials", reader->folder,
+					   reader->usage->home->name);
+
+	if (!getenv("CREDENTIALS_DIRECTORY") && !access(folder, F_OK) && access(folder, X_OK))
+		log_warn("any credentials in %s are left out, since this user cannot read them",
+			 folder);
+}
+
 void reader_read_systemd(struct settings_reader *reader)
 {
 	const char *folders = getenv(SETTINGS_STATE_VARIABLE) ?: "";
 	AUTO_FREE char *state = xstrndup(folders, strcspn(folders, ":"));
 
+	warn_of_closed_credentials(reader);
 	LIST_EACH(slot, &reader->slots) {
 		const struct setting *setting = slot->setting;
 		AUTO_FREE char *path = setting->credential ?

@@ -9,9 +9,10 @@ void reader_add_slots(struct settings_reader *reader, const struct setting_group
 		      size_t section)
 {
 	for (const struct setting *setting = group->table; setting->name; setting++)
-		*LIST_ADD(&reader->slots) =
-			(struct slot){ setting, (char *)group->values + setting->offset, section,
-				       group->is_live, group->is_flag_only };
+		if (!reader_find(reader, section, setting->name))
+			*LIST_ADD(&reader->slots) =
+				(struct slot){ setting, (char *)group->values + setting->offset,
+					       section, group->is_live, group->is_flag_only };
 }
 
 struct slot *reader_find(const struct settings_reader *reader, size_t section, const char *name)

@@ -23,7 +23,7 @@ struct settings_reader {
 	struct error *error;
 };
 
-/* Earlier pointers to slots are void afterwards. */
+/* Leaves out the names that the section has. Earlier pointers to slots are void afterwards. */
 void reader_add_slots(struct settings_reader *reader, const struct setting_group *group,
 		      size_t section);
 struct slot *reader_find(const struct settings_reader *reader, size_t section, const char *name);

@@ -91,6 +91,7 @@ void settings_print(const struct command_line *line)
 {
 	if (line->log_level < LEVEL_INFO && !settings_find_given(line, "quiet")->origin)
 		return;
+	puts("# the settings are valid");
 	LIST_EACH(file, &line->files)
 		printf("# read %s\n", *file);
 	if (!line->files.count)

@@ -39,7 +39,7 @@ static void find_costliest(const struct calltree *tree, struct leaves *leaves)
 		if (!node->self_ns)
 			continue;
 		uint32_t position = idmap_add(&positions, node->function, (uint32_t)leaves->count);
-		if (position == leaves->count)
+		if (position >= leaves->count)
 			LIST_ADD(leaves)->function = node->function;
 		leaves->items[position].self_ns += (double)node->self_ns;
 	}

@@ -33,14 +33,16 @@ class DoctorCase(DataCase):
         self.assertEqual(done.returncode, 0 if report["ok"] else 1)
         for check in report["checks"]:
             self.assertEqual(bool(check["fix"]), check["status"] in ("warning", "failed"))
-        return {each["name"]: "{status}: {detail}; {fix}".format(**each) for each in report["checks"]}
+        return {each["name"]: "{status}: {detail}; {fix}".format(**each)
+                for each in report["checks"]}
 
 
 @needs_root
 class Host(DoctorCase):
     def test_a_sound_host_passes_and_nothing_is_stored(self):
         collector = Collector(self)
-        checks = self.doctor("--collector", collector.url, "--spool", self.work / "spool", prefix=())
+        checks = self.doctor("--collector", collector.url, "--spool", self.work / "spool",
+                             prefix=())
         self.assertEqual([text for text in checks.values() if not text.startswith("ok")], [])
         self.assertRegex(checks["trial"], r"\d\d+ samples of a child process, \d\d+ with whole")
         self.assertEqual(collector.metrics()["windows_stored_total"], 0)
@@ -53,9 +55,10 @@ class Host(DoctorCase):
 
     def test_a_missing_capability_fails_or_warns(self):
         checks = self.doctor("--output", self.work)
-        self.assertRegex(checks["capabilities"], "^failed.*AmbientCapabilities=CAP_BPF CAP_PERFMON$")
+        self.assertRegex(checks["capabilities"], "^failed.*Capabilities=CAP_BPF CAP_PERFMON$")
         self.assertRegex(checks["trial"], "^skipped")
-        checks = self.doctor("--output", self.work, prefix=["setpriv", "--bounding-set=-sys_ptrace"])
+        checks = self.doctor("--output", self.work,
+                             prefix=["setpriv", "--bounding-set=-sys_ptrace"])
         self.assertRegex(checks["capabilities"], "^warning: without CAP_SYS_PTRACE")
         self.assertRegex(checks["trial"], "^ok")
 
@@ -82,7 +85,8 @@ class Delivery(DoctorCase):
 
     def test_each_kind_of_token(self):
         files = {name: self.write(name, name * 9) for name in ("ingest", "read", "other")}
-        url = Collector(self, "--ingest-tokens", files["ingest"], "--read-tokens", files["read"]).url
+        url = Collector(self, "--ingest-tokens", files["ingest"],
+                        "--read-tokens", files["read"]).url
         self.assertRegex(self.doctor("--collector", url)["token"], "^failed: .*wants a token")
         for name, verdict in (("ingest", "^ok"), ("read", "^failed.*not a read token"),
                               ("other", "^failed.*does not know")):
@@ -121,7 +125,8 @@ class Delivery(DoctorCase):
                          "^failed.*not a collector's answer")
 
     def test_a_clock_is_judged_by_what_its_skew_does(self):
-        for ahead_s, verdict in ((2, "^ok"), (90, "^warning: 1m.* ahead"), (-90, "^warning.*behind"),
-                                 (3600, "^failed.*refuses"), (-3600, "^failed.*silent")):
+        for ahead_s, verdict in ((2, "^ok"), (90, "^warning: 1m.* ahead"),
+                                 (-90, "^warning.*behind"), (3600, "^failed.*refuses"),
+                                 (-3600, "^failed.*silent")):
             url = self.imitation(b'{"version": "1"}', ahead_s)
             self.assertRegex(self.doctor("--collector", url)["clock"], verdict)

@@ -6,6 +6,7 @@ import itertools
 import random
 import resource
 import shutil
+import signal
 import socket
 import subprocess
 import unittest
@@ -202,6 +203,18 @@ class Timers(DataCase):
         detect = ("detect", "--collector", collector.url, "--kind", "regression")
         self.assertEqual(self.ask(*detect), [])
         self.assertEqual(len(self.ask(*detect, "--min-delta", "1%")), 1)
+
+    def test_a_reload_changes_what_the_detector_reports(self):
+        config = self.write("collector.conf", "min-delta = 50%\n")
+        self.run_release(1, 1000, 0)
+        self.run_release(2, 2000, 3)
+        collector = Collector(self, "--detect-every", 0, "--config", config)
+        detect = ("detect", "--collector", collector.url, "--kind", "regression")
+        self.assertEqual(self.ask(*detect), [])
+        config.write_text("min-delta = 1%\n")
+        collector.process.send_signal(signal.SIGHUP)
+        collector.wait_for_log("reloaded the settings")
+        self.assertEqual(len(self.ask(*detect)), 1)
 
     def test_only_serve_deletes_old_data(self):
         self.load("old 1\n", start="2025-01-05T09:00:00Z")

@@ -1,5 +1,4 @@
 """The agent under a service manager: readiness, the watchdog, credentials and reloading."""
-import os
 import subprocess
 
 from collector import Collector
@@ -46,8 +45,9 @@ class ServiceCase(SamplingCase):
 class Life(ServiceCase):
     def test_it_is_ready_once_it_samples_and_says_when_it_stops(self):
         agent = self.ready("--window=1h")
-        links = [os.readlink(entry) for entry in os.scandir(f"/proc/{agent.pid}/fd")
-                 if os.path.lexists(entry)]
+        with frozen(agent):
+            links = subprocess.run(["ls", "-l", f"/proc/{agent.pid}/fd"], capture_output=True,
+                                   text=True).stdout
         self.assertIn("anon_inode:[perf_event]", links)
         self.assertIn("at 199 Hz", self.manager.messages[0]["STATUS"])
         self.stop(agent)
@@ -84,7 +84,8 @@ class Life(ServiceCase):
         token = self.manager.write("handed/agent_token", "0123456789abcdef0123\n")
         real = Collector(self, "--ingest-tokens", token, "--read-tokens", token)
         self.ready("--collector", real.url, "--no-upload-binaries",
-                   CREDENTIALS_DIRECTORY=str(token.parent), STATE_DIRECTORY=str(self.work / "state"))
+                   CREDENTIALS_DIRECTORY=str(token.parent),
+                   STATE_DIRECTORY=str(self.work / "state"))
         wait_until(lambda: real.metrics(token=token.read_text().strip())["windows_stored_total"],
                    "a window")
         self.assertTrue((self.work / "state").is_dir())
@@ -140,7 +141,8 @@ class Reloading(ServiceCase):
     def test_an_exclusion_can_come_and_go(self):
         other = self.start("sh", "-c", "while :; do :; done")
         self.manager.write("agent.conf.d/0.conf",
-                           "service =\nrule = exe=*/subject service=shop\nrule = exe=* service=other\n")
+                           "service =\nrule = exe=*/subject service=shop\n"
+                           "rule = exe=* service=other\n")
         agent = self.ready("--pid", other.pid, "--no-upload-binaries")
         self.change(agent, "exclude = shop\n")
         self.wait_for_service("other")

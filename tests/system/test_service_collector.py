@@ -27,8 +27,8 @@ class ServiceCase(DataCase):
         return self.manager.reload(collector.process)
 
     def send_window(self, collector, number):
-        reply = collector.send("POST", "/api/v1/windows", window({"main": 9}, number, last_minute()))
-        self.assertEqual(reply.status, 200)
+        body = window({"main": 9}, number, last_minute())
+        self.assertEqual(collector.send("POST", "/api/v1/windows", body).status, 200)
 
 
 class Life(ServiceCase):

@@ -109,6 +109,13 @@ class Sources(SettingsCase):
         self.assertEqual([value for _, value, _ in self.in_force(AGENT, **systemd)],
                          [URL, "/mine", "etc/handed/agent_second"])
 
+    @needs_root
+    def test_credentials_that_this_user_cannot_read_are_not_passed_over_in_silence(self):
+        self.write("collector.credentials/read-tokens", TOKEN).parent.chmod(0)
+        plain = ("setpriv", "--bounding-set=-dac_override,-dac_read_search")
+        self.assertIn("are left out", self.run_with(*plain, *SERVE, "--check-config").stderr)
+        self.assertEqual(self.run_with(*SERVE, "--check-config").stderr, "")
+
     def test_no_secret_is_printed(self):
         self.write("agent.conf", "collector = http://me:hunter2@127.0.0.1:1/\n")
         self.assertEqual(self.in_force(AGENT)[0][1], "http://(secret)@127.0.0.1:1/")

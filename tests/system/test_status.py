@@ -14,7 +14,8 @@ class StatusCase(DataCase):
         self.collector, self.sent = Collector(self, "--detect-every", "0"), 0
         self.connection = self.collector.connect()
 
-    def send(self, host="web-1", service="shop", release="1", stacks=None, age=0, lost=0, commit=""):
+    def send(self, host="web-1", service="shop", release="1", stacks=None, age=0, lost=0,
+             commit=""):
         self.sent += 1
         comments = ("stackshift.version=1", f"stackshift.window={self.sent:032x}",
                     f"stackshift.host={host}", f"stackshift.count.lost={lost}")
@@ -27,6 +28,9 @@ class StatusCase(DataCase):
 
     def status(self, *flags):
         return self.ask("status", "--collector", self.collector.url, *flags)
+
+    def text(self):
+        return self.stackshift("status", "--data", self.data).stdout
 
     def problems(self):
         return {problem["kind"]: problem["names"] for problem in self.status()["problems"]}
@@ -42,7 +46,7 @@ class StatusCase(DataCase):
 class Hosts(StatusCase):
     def test_an_empty_collector_says_how_to_begin(self):
         self.assertEqual(self.problems(), {"no_data": []})
-        self.assertIn("stackshift-agent doctor", self.stackshift("status", "--data", self.data).stdout)
+        self.assertIn("stackshift-agent doctor", self.text())
 
     def test_silent_hosts_come_first_and_retired_ones_not_at_all(self):
         for host, age in (("a", 0), ("b", 7200), ("c", 900), ("d", 2 * 86400), ("e", -300)):
@@ -74,7 +78,7 @@ class Hosts(StatusCase):
     def test_a_large_fleet_fits_on_a_page_and_is_counted_in_full(self):
         for number in range(300):
             self.send(f"web-{number}", f"service-{number % 50}", age=900 * (number < 40))
-        text = self.stackshift("status", "--data", self.data).stdout
+        text = self.text()
         self.assertLess(len(text.splitlines()), 70)
         self.assertIn("260 reporting, 40 silent", text)
         self.assertRegex(text, "40 hosts went silent: .* and 34 more")
@@ -96,7 +100,8 @@ class Services(StatusCase):
         (shop,) = self.status("--service", "shop")["services"]
         self.assertEqual((shop["release"], shop["commit"], shop["problems"]), ("1", commit, []))
         self.assertAlmostEqual(shop["cores"], 0.1)
-        self.assertIn("no service shoe", self.refused("status", "--data", self.data, "--service=shoe"))
+        self.assertIn("no service shoe",
+                      self.refused("status", "--data", self.data, "--service=shoe"))
 
     def test_the_release_that_runs_now_counts(self):
         self.register("shop", "1")
@@ -104,7 +109,7 @@ class Services(StatusCase):
         self.send(release="2")
         self.assertEqual(self.problems(), {"no_commit": ["shop"]})
         self.register("shop", "2")
-        self.assertIn("Nothing needs attention", self.stackshift("status", "--data", self.data).stdout)
+        self.assertIn("Nothing needs attention", self.text())
 
     def test_stack_quality_is_that_of_the_latest_hour(self):
         self.send(age=7200, stacks={"[unknown]": 6000})
@@ -131,7 +136,7 @@ class Symbols(StatusCase, SamplingCase):
                            "--collector", self.collector.url, "--service=shop", "--release=1")
         wait_until(lambda: "no_symbols" in self.problems(), "the problem")
         agent.stop()
-        self.assertIn("no_symbols (stripped)", self.stackshift("status", "--data", self.data).stdout)
+        self.assertIn("no_symbols (stripped)", self.text())
         self.stackshift("release", "add", "--collector", self.collector.url, "--service=shop",
                         "--release=1", "--binary", whole)
         self.assertNotIn("no_symbols", self.problems())

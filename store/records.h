@@ -12,6 +12,7 @@ enum collection {
 	COLLECTION_OUTBOX = 5,	 /* what each route has been told of each finding */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which it is read. */
 struct record {
 	enum collection collection;
 	const char *id; /* unique in its collection */

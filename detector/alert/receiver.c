@@ -71,14 +71,14 @@ static int secrets_read(const struct route_options *options, struct secrets *out
 
 	if (err)
 		return err;
-	if (parse_url(url ?: "", &checked, NULL))
+	if (!url || parse_url(url, &checked, NULL))
 		return error_set(error, -EINVAL, "%s must hold one http:// or https:// address",
 				 options->url_file);
 	if (is_pager && strlen(out->key ?: "") != PAGERDUTY_KEY_LENGTH)
 		return error_set(error, -EINVAL,
 				 "%s must be the %d characters of an Events API v2 integration key",
 				 options->key_file ?: "key", PAGERDUTY_KEY_LENGTH);
-	out->url = options->kind == RECEIVER_ALERTMANAGER ? alertmanager_url(checked) : MOVE(url);
+	out->url = options->kind == RECEIVER_ALERTMANAGER ? alertmanager_url(url) : MOVE(url);
 	return 0;
 }
 

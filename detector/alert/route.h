@@ -43,7 +43,7 @@ struct alert_route {
 	struct strtab texts;
 };
 
-struct alert_route *alert_route_copy(const struct alert_route *route);
+struct alert_route *alert_route_copy(const struct alert_route *original);
 void alert_route_free(struct alert_route *route);
 DEFINE_AUTO(alert_route, struct alert_route, alert_route_free)
 

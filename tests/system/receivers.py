@@ -78,7 +78,7 @@ class Receiver:
         assert body["version"] == 1 and body["findings"]
 
     def settings(self, name, *lines):
-        return "\n".join((f"[route {name}]", f"kind = {self.kind}", f"url = {self.url}", *lines, ""))
+        return "\n".join((f"[route {name}]\nkind = {self.kind}\nurl = {self.url}", *lines, ""))
 
     def wait(self, count):
         """Returns the last of the first `count` messages."""

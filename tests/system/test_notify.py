@@ -144,7 +144,8 @@ class Routing(AlertCase):
         self.assertEqual([key for _, key in pager.news()[:2]], [ident(300), ident(299)])
         self.assertRegex(storm["payload"]["summary"], "^298 CPU regressions in several services")
         collector.stop()
-        self.store(regression(301, service="late"), resolved(regression(300, service="service-300")))
+        self.store(regression(301, service="late"),
+                   resolved(regression(300, service="service-300")))
         self.serve(pager.settings("pager", "max-per-hour = 2"))
         pager.wait(4)
         self.assertEqual(pager.news()[3:], [("resolve", ident(300))])
@@ -179,8 +180,8 @@ class Delivery(AlertCase):
         self.assert_told_once()
         wait_for_sent(collector, "hook", 2)
         metrics = collector.metrics()
-        self.assertEqual([metrics[f'{name}{{route="hook"}}'] for name in (
-            "notifications_sent_total", "notifications_pending", "route_failing_seconds")], [2, 0, 0])
+        names = "notifications_sent_total", "notifications_pending", "route_failing_seconds"
+        self.assertEqual([metrics[f'{name}{{route="hook"}}'] for name in names], [2, 0, 0])
 
     def test_a_crash_after_the_reply_repeats_nothing(self):
         collector = self.serve(self.hook.settings("hook"))
@@ -259,8 +260,8 @@ class Delivery(AlertCase):
                                for name in ("pager", "webhook")), "both to fail")
         self.assertEqual(pager.requests[0][2]["Authorization"], "Bearer bearer-secret")
         shown = [self.refused("notify", "test", "pager", "--collector", collector.url),
-                 self.stackshift("serve", "--check-config", "--config", self.work / "collector.conf",
-                                 "--webhook", self.hook.url).stdout,
+                 self.stackshift("serve", "--check-config", "--webhook", self.hook.url,
+                                 "--config", self.work / "collector.conf").stdout,
                  *(collector.get(path).body.decode() for path in (
                      "/metrics", "/api/v1/notify-status", "/api/v1/findings")),
                  json.dumps(self.hook.attempts), collector.log(),

@@ -108,7 +108,8 @@ class FromTheDetector(FleetCase):
         text, event = Slack.text(slack.wait(1)), pager.wait(1)
         alert = manager.downstream.wait(1)["alerts"][0]
         self.assertIn(f"<https://github.com/example/shop/commit/{commit}|{commit[:10]}> "
-                      "`&lt;!channel&gt; &lt;https://example.com|x&gt; *a* ˋbˋ &amp;amp; @here", text)
+                      "`&lt;!channel&gt; &lt;https://example.com|x&gt; *a* ˋbˋ &amp;amp; @here",
+                      text)
         self.assertIn("`v1` → `v2&lt;!here&gt;&amp;`", text)
         self.assertRegex(event["payload"]["summary"], r"in shop v2<!here>&: .* in evil_.*é…$")
         self.assertIn(f"https://github.com/example/shop/commit/{commit}",

@@ -9,7 +9,7 @@
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-"
 #define PATH_CHARACTERS HOST_CHARACTERS "_/%+~"
 
-DEFINE_AUTO(git_remote, git_remote, git_remote_free)
+DEFINE_AUTO(git_config, git_config, git_config_free)
 
 /* Takes url apart in place. scheme is "" for USER@HOST:PATH. */
 static bool split(char *url, const char **scheme, char **host, char **path)
@@ -76,11 +76,14 @@ char *web_address_of_remote(const char *location)
 
 char *web_address_of_repo(const struct repo *repo)
 {
-	AUTO(git_remote) git_remote *origin = NULL;
+	AUTO(git_config) git_config *config = NULL;
+	const char *origin;
 
 	if (repo->mirror)
 		return web_address_of_remote(repo->location);
-	if (git_remote_lookup(&origin, repo->git, "origin") || !git_remote_url(origin))
+	/* git_remote_lookup of libgit2 1.5 leaks memory on each call. */
+	if (git_repository_config_snapshot(&config, repo->git) ||
+	    git_config_get_string(&origin, config, "remote.origin.url"))
 		return NULL;
-	return web_address_of_remote(git_remote_url(origin));
+	return web_address_of_remote(origin);
 }

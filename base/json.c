@@ -45,3 +45,15 @@ double json_get_measure(const json_t *object, const char *key)
 
 	return json_is_number(value) ? json_number_value(value) : NAN;
 }
+
+int64_t json_get_integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+bool json_has_text(const json_t *object, const char *key, const char *text)
+{
+	const char *value = json_get_text(object, key);
+
+	return value && !strcmp(value, text);
+}

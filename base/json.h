@@ -25,3 +25,6 @@ json_t *json_id(uint64_t id);
 /* A member's value; NULL or NAN if it is absent or of another type. */
 const char *json_get_text(const json_t *object, const char *key);
 double json_get_measure(const json_t *object, const char *key);
+/* Likewise, with 0. */
+int64_t json_get_integer(const json_t *object, const char *key);
+bool json_has_text(const json_t *object, const char *key, const char *text);

@@ -19,11 +19,6 @@ static const char *text_of(const json_t *object, const char *key)
 	return json_get_text(object, key) ?: "-";
 }
 
-static bool is(const json_t *object, const char *key, const char *value)
-{
-	return !strcmp(text_of(object, key), value);
-}
-
 /* Names and commit messages are other people's text. */
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...)
 {
@@ -140,7 +135,7 @@ static void print_history(const json_t *finding)
 
 static void print_origin(const json_t *finding)
 {
-	if (is(finding, "pattern", "drift"))
+	if (json_has_text(finding, "pattern", "drift"))
 		say("  Began       gradually, over the releases since %s\n",
 		    text_of(finding, "previous_release"));
 	else if (json_get_text(finding, "release"))
@@ -149,7 +144,7 @@ static void print_origin(const json_t *finding)
 	else
 		say("  Began       %s, with no release: look at settings, traffic and data\n",
 		    text_of(finding, "time"));
-	if (is(finding, "state", "open"))
+	if (json_has_text(finding, "state", "open"))
 		say("  State       open, on %.0f%% of the hosts\n",
 		    100 * json_get_measure(finding, "rollout"));
 	else
@@ -169,14 +164,14 @@ static void print_measures(const json_t *finding)
 	say("  Share       %.*f%% -> %.*f%% of the service, now %.*f%% of the fleet\n",
 	    decimals_for(MAX(before, after)), before, decimals_for(MAX(before, after)), after,
 	    decimals_for(of_fleet), of_fleet);
-	if (is(finding, "measure", "self"))
+	if (json_has_text(finding, "measure", "self"))
 		say("  Own code    %.3g%% -> %.3g%%\n",
 		    100 * json_get_measure(finding, "self_share_before"),
 		    100 * json_get_measure(finding, "self_share_after"));
 	say("  Change      %s %s\n", format_change(finding, "delta_normalised", text),
-	    is(finding, "pattern", "slowdown") ?
+	    json_has_text(finding, "pattern", "slowdown") ?
 		    "of CPU, against the hosts that run the old release" :
-	    is(finding, "measure", "self") ?
+	    json_has_text(finding, "measure", "self") ?
 		    "in its own code, against the functions that did not move" :
 		    "against the functions that did not move");
 	say("  Cost        %s once all hosts have it\n",
@@ -187,7 +182,7 @@ static void print_measures(const json_t *finding)
 	say("  Samples     %.0f before and %.0f after; intervals are 95%%\n",
 	    json_get_measure(finding, "samples_before"),
 	    json_get_measure(finding, "samples_after"));
-	if (is(finding, "pattern", "stack_quality"))
+	if (json_has_text(finding, "pattern", "stack_quality"))
 		say("\nMore or fewer stacks are truncated or unnamed. The data changed, not the program's cost.\n");
 }
 
@@ -218,7 +213,7 @@ static void print_folded(const json_t *folded)
 
 		say("  %+8.*f  %s (%s%s)\n", decimals_for(change), change,
 		    text_of(other, "function"), text_of(other, "relation"),
-		    is(other, "measure", "self") ? ", own code" : "");
+		    json_has_text(other, "measure", "self") ? ", own code" : "");
 	}
 	if (count > SHOWN_FOLDED)
 		say("  and %zu more, which --json lists\n", count - SHOWN_FOLDED);
@@ -267,13 +262,14 @@ void print_finding(const json_t *finding)
 	const char *file = json_get_text(finding, "file");
 
 	say("%s %s: %s%s%s%s in %s\n\n", text_of(finding, "kind"), text_of(finding, "id"),
-	    is(finding, "pattern", "slowdown") ? "everything" : text_of(finding, "function"),
+	    json_has_text(finding, "pattern", "slowdown") ? "everything" :
+							    text_of(finding, "function"),
 	    file ? " (" : "", file ?: "", file ? ")" : "", text_of(finding, "service"));
 	print_origin(finding);
 	print_measures(finding);
 	print_history(finding);
 	print_path(json_object_get(finding, "path"));
 	print_folded(json_object_get(finding, "folded"));
-	if (!is(finding, "pattern", "stack_quality"))
+	if (!json_has_text(finding, "pattern", "stack_quality"))
 		print_source(finding);
 }

@@ -93,7 +93,7 @@ static int give(const void *context, struct store *store, struct answer *answer,
 			  findings_find(store, values->id, false, &answer->json, error);
 	if (err)
 		return err;
-	if (strcmp(json_get_text(answer->json, "kind") ?: "", "regression") != 0)
+	if (!json_has_text(answer->json, "kind", "regression"))
 		return error_set(error, -EINVAL, "finding %s is no regression, so it alerts nobody",
 				 values->id);
 	return feedback_give(store, answer->json, entry, error) ?:

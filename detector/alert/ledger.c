@@ -21,11 +21,6 @@ static void reading_clear(struct reading *reading)
 	idmap_clear(&reading->seen);
 }
 
-static int64_t integer_of(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 /* A damaged entry is dropped, at the price of one repeated announcement. */
 static int read_entry(void *context, const struct record *record)
 {
@@ -34,11 +29,11 @@ static int read_entry(void *context, const struct record *record)
 	int status = parse_choice(json_get_text(json, "status") ?: "", finding_status_names, NULL);
 	struct outbox_entry entry = { .status = MAX(status, 0),
 				      json_is_true(json_object_get(json, "is_confirmed")),
-				      integer_of(json, "sequence"),
-				      integer_of(json, "opened_at"),
+				      json_get_integer(json, "sequence"),
+				      json_get_integer(json, "opened_at"),
 				      record->time };
 
-	if (integer_of(json, "version") > LEDGER_VERSION)
+	if (json_get_integer(json, "version") > LEDGER_VERSION)
 		return error_set(reading->error, -EPROTO,
 				 "a newer stackshift wrote the outbox; upgrade this one");
 	snprintf(entry.id, sizeof(entry.id), "%s", record->id + strlen(reading->ledger->name));
@@ -84,7 +79,7 @@ static int64_t held_until(const json_t *finding, int64_t now)
 {
 	int64_t end;
 
-	if (integer_of(finding, "reopened") < FLAPPING_REOPENINGS ||
+	if (json_get_integer(finding, "reopened") < FLAPPING_REOPENINGS ||
 	    timestamp_parse(json_get_text(finding, "resolved_at") ?: "", now, DATE_ORDER_UNKNOWN,
 			    &end, NULL))
 		return 0;
@@ -95,7 +90,7 @@ static struct alert alert_of(const struct alert_route *route, const struct recor
 			     json_t *finding, const struct feedback *feedback, int64_t now)
 {
 	const char *release = json_get_text(finding, "release");
-	bool is_open = !strcmp(json_get_text(finding, "state") ?: "", "open");
+	bool is_open = json_has_text(finding, "state", "open");
 	const char *cost = route->options.counts_rollout ? "delta_cores_now" : "delta_cores";
 	struct alert alert = {
 		.release = hash_text(record->service, hash_text(release ?: record->id, !release)),

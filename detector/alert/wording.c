@@ -72,18 +72,13 @@ void wording_link(struct wording *out, const char *url, const char *label)
 		buf_printf(&out->text, "%s (%s)", label, url);
 }
 
-static bool is(const json_t *object, const char *key, const char *value)
-{
-	return !strcmp(json_get_text(object, key) ?: "", value);
-}
-
 size_t wording_count_alike(const json_t *findings)
 {
 	const char *status = json_get_text(json_array_get(findings, 0), "status") ?: "";
 	size_t count = 0;
 
 	while (count < json_array_size(findings) &&
-	       is(json_array_get(findings, count), "status", status))
+	       json_has_text(json_array_get(findings, count), "status", status))
 		count++;
 	return count;
 }
@@ -123,7 +118,7 @@ static void add_cost(struct wording *out, const json_t *object)
 
 static void add_function(struct wording *out, const json_t *finding)
 {
-	if (is(finding, "pattern", "slowdown"))
+	if (json_has_text(finding, "pattern", "slowdown"))
 		buf_add_text(&out->text, "everything");
 	else
 		wording_quote(out, json_get_text(finding, "function"), FUNCTION_BYTES);
@@ -138,7 +133,7 @@ static const char *prefix_of(const json_t *finding)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (is(finding, "status", prefixes[i][0]))
+		if (json_has_text(finding, "status", prefixes[i][0]))
 			return prefixes[i][1];
 	return json_get_measure(finding, "reopened") > 0 ? "Back again: " : "";
 }
@@ -180,7 +175,7 @@ void wording_headline(struct wording *out, const json_t *finding)
 
 static void add_change(struct wording *out, const json_t *finding)
 {
-	if (is(finding, "pattern", "slowdown")) {
+	if (json_has_text(finding, "pattern", "slowdown")) {
 		add_number(out, "Change: ", 100 * json_get_measure(finding, "delta_normalised"),
 			   "% more CPU than on the old release");
 		return;
@@ -192,7 +187,7 @@ static void add_change(struct wording *out, const json_t *finding)
 
 static void add_origin(struct wording *out, const json_t *finding)
 {
-	if (is(finding, "pattern", "drift")) {
+	if (json_has_text(finding, "pattern", "drift")) {
 		buf_add_text(&out->text, "\nRelease: gradually, over several");
 		add_member(out, " since ", finding, "previous_release", NAME_BYTES);
 	} else if (json_get_text(finding, "release")) {
@@ -230,10 +225,10 @@ static void add_resolution(struct wording *out, const json_t *finding)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (is(finding, "resolution", words[i][0]))
+		if (json_has_text(finding, "resolution", words[i][0]))
 			buf_printf(&out->text, "\nEnded: %s", words[i][1]);
 	add_member(out, " in ", finding, "fixed_in", NAME_BYTES);
-	if (!is(finding, "status", "resolved"))
+	if (!json_has_text(finding, "status", "resolved"))
 		buf_add_text(&out->text, ", but it keeps coming back");
 }
 
@@ -241,7 +236,7 @@ static void add_feedback(struct wording *out, const json_t *finding)
 {
 	const json_t *feedback = json_object_get(finding, "feedback");
 
-	if (!json_is_object(feedback) || is(finding, "status", "resolved"))
+	if (!json_is_object(feedback) || json_has_text(finding, "status", "resolved"))
 		return;
 	buf_printf(&out->text, "\n%s%.20s", prefix_of(finding),
 		   json_get_text(feedback, "at") ?: "");
@@ -258,7 +253,7 @@ void wording_facts(struct wording *out, const json_t *finding)
 	add_cost(out, finding);
 	buf_add_text(&out->text, " on all hosts");
 	add_origin(out, finding);
-	(is(finding, "state", "open") ? add_rollout : add_resolution)(out, finding);
+	(json_has_text(finding, "state", "open") ? add_rollout : add_resolution)(out, finding);
 	add_feedback(out, finding);
 }
 

@@ -19,22 +19,17 @@ void feedback_clear(struct feedback *feedback)
 	*feedback = (struct feedback){};
 }
 
-static int64_t integer_of(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 static struct feedback_entry entry_of(const json_t *json)
 {
 	int action = parse_choice(json_get_text(json, "action") ?: "", feedback_action_names, NULL);
 
 	return (struct feedback_entry){ MAX(action, 0),
-					integer_of(json, "at"),
-					integer_of(json, "until"),
+					json_get_integer(json, "at"),
+					json_get_integer(json, "until"),
 					json_get_text(json, "by"),
 					json_get_text(json, "note"),
 					json_get_measure(json, "cores"),
-					integer_of(json, "reopened") };
+					json_get_integer(json, "reopened") };
 }
 
 static json_t *entry_encode(const struct feedback_entry *entry)
@@ -50,7 +45,7 @@ int feedback_parse(const struct record *record, struct feedback *out, struct err
 	AUTO(json) json_t *json = json_loads(record->body, 0, NULL);
 	const json_t *history = json_object_get(json, "history");
 
-	if (integer_of(json, "version") > FEEDBACK_VERSION)
+	if (json_get_integer(json, "version") > FEEDBACK_VERSION)
 		return error_set(error, -EPROTO,
 				 "a newer stackshift wrote the feedback on %s; upgrade this one",
 				 record->id);
@@ -111,7 +106,7 @@ int feedback_give(struct store *store, const json_t *finding, struct feedback_en
 	if (err && err != -EUCLEAN)
 		return err;
 	entry.cores = json_get_measure(finding, "delta_cores");
-	entry.reopened = integer_of(finding, "reopened");
+	entry.reopened = json_get_integer(finding, "reopened");
 
 	AUTO_FREE char *body = encode(&earlier, &entry);
 	return store_put_records(store,
@@ -123,7 +118,7 @@ int feedback_give(struct store *store, const json_t *finding, struct feedback_en
 
 static bool is_outgrown(const struct feedback_entry *entry, const json_t *finding)
 {
-	return MIN(integer_of(finding, "reopened"), FLAPPING_REOPENINGS) > entry->reopened ||
+	return MIN(json_get_integer(finding, "reopened"), FLAPPING_REOPENINGS) > entry->reopened ||
 	       json_get_measure(finding, "delta_cores") > ACKNOWLEDGED_GROWTH * fabs(entry->cores);
 }
 

@@ -10,11 +10,6 @@ const char *finding_kind_name(enum finding_kind kind)
 	return kind_names[kind];
 }
 
-static bool is_resolved(const json_t *json)
-{
-	return !strcmp(json_get_text(json, "state") ?: "", "resolved");
-}
-
 static int parse_record(const char *body, json_t **out, struct error *error)
 {
 	AUTO(json) json_t *json = json_loads(body, 0, NULL);
@@ -76,8 +71,9 @@ static int read_finding(void *context, const struct record *record)
 			finding->kind = kind;
 	finding->time = record->time;
 	finding->release = calendar_find(reading->calendar, json_get_text(json, "release"));
-	finding->reopened = json_integer_value(json_object_get(json, "reopened"));
-	finding->was_resolved = finding->kind == KIND_REGRESSION && is_resolved(json);
+	finding->reopened = json_get_integer(json, "reopened");
+	finding->was_resolved = finding->kind == KIND_REGRESSION &&
+				json_has_text(json, "state", "resolved");
 	finding->json = json;
 	finding->stored = xstrdup(record->body);
 	read_memory(finding, json_object_get(json, "memory"), reading->calendar);
@@ -137,7 +133,7 @@ static json_t *parts_to_json(const struct part_list *parts)
 
 char *finding_encode(const struct finding *finding, const struct calendar *calendar)
 {
-	bool is_back = finding->was_resolved && !is_resolved(finding->json);
+	bool is_back = finding->was_resolved && !json_has_text(finding->json, "state", "resolved");
 
 	json_object_set_new(finding->json, "reopened", json_integer(finding->reopened + is_back));
 	json_object_set_new(

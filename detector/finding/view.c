@@ -39,11 +39,6 @@ const struct setting view_settings[] = {
 	{},
 };
 
-static bool is(const json_t *object, const char *key, const char *value)
-{
-	return !strcmp(json_get_text(object, key) ?: "", value);
-}
-
 /* Under a repository's web address. GitHub's also serves Gitea, and redirects on GitLab. */
 static const struct layout {
 	const char *mark, *commit, *comparison;
@@ -141,13 +136,14 @@ enum finding_status status_when_open(const struct feedback *feedback, const json
 void view_complete(json_t *finding, const struct feedback *feedback,
 		   const struct view_options *options, int64_t now)
 {
-	enum finding_status status = is(finding, "state", "open") ?
+	enum finding_status status = json_has_text(finding, "state", "open") ?
 					     status_when_open(feedback, finding, now) :
 					     STATUS_RESOLVED;
 
-	json_object_set_new(
-		finding, "status",
-		json_text(is(finding, "kind", "regression") ? finding_status_names[status] : NULL));
+	json_object_set_new(finding, "status",
+			    json_text(json_has_text(finding, "kind", "regression") ?
+					      finding_status_names[status] :
+					      NULL));
 	json_object_set_new(finding, "feedback",
 			    feedback_entry_view(feedback_in_force(feedback, finding, now)));
 	add_costs(finding, options);

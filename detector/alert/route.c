@@ -227,6 +227,14 @@ static int check_label(const char *label, struct error *error)
 	return 0;
 }
 
+static bool has_comma(const struct string_list *patterns)
+{
+	LIST_EACH(pattern, patterns)
+		if (strchr(*pattern, ','))
+			return true;
+	return false;
+}
+
 static int check_options(const struct route_options *options, struct error *error)
 {
 	bool is_pager = options->kind == RECEIVER_PAGERDUTY;
@@ -245,11 +253,8 @@ static int check_options(const struct route_options *options, struct error *erro
 	if (MIN(options->resend_s, options->timeout_s) < 1 ||
 	    MAX(options->resend_s, options->timeout_s) > HOUR_S)
 		return error_set(error, -EINVAL, "resend and timeout must be from 1s to 1h");
-	LIST_EACH(pattern, &options->services)
-		if (strchr(*pattern, ','))
-			return error_set(
-				error, -EINVAL,
-				"write one `service =` line for each service, without commas");
+	if (has_comma(&options->services) || has_comma(&options->other_services))
+		return error_set(error, -EINVAL, "write one line for each service, without commas");
 	LIST_EACH(label, &options->labels)
 		err = err ?: check_label(*label, error);
 	return err ?: receiver_check(options, error);

@@ -302,6 +302,7 @@ class Settings(AlertCase):
                              (f"kind = pagerduty\nurl = {url}\nkey = {SECRET}", "32 characters"),
                              (hook + "min-cores = 5\nmax-cores = 5", "above min-cores"),
                              (hook + "service = a, b", "without commas"),
+                             (hook + "except-service = a,b", "without commas"),
                              (hook + "label = team.name=a", "not NAME=VALUE"),
                              (hook + "label = service=a", "stackshift's own"),
                              (hook + "min-core = 5", "did you mean min-cores")):

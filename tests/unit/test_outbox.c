@@ -241,6 +241,19 @@ static void a_release_is_one_message_weighed_by_its_sum(void **state)
 	assert_string_equal(notices.items[0].key, "1");
 }
 
+static void a_later_finding_joins_its_releases_thread_whatever_it_costs(void **state)
+{
+	AUTO_CLEAR(world) struct world world = world_new(10, 0);
+	struct alert *first = add_alert(&world, 1, 20);
+
+	send_all(&world, DELIVERED);
+	first->cores = 1;
+	add_alert(&world, 1, 1);
+	assert_int_equal(send_all(&world, DELIVERED), 1);
+	assert_string_equal(world.keys[1], first->id);
+	assert_int_equal(world.pages, 1);
+}
+
 static void an_acknowledged_regression_reaches_no_further_route(void **state)
 {
 	AUTO_CLEAR(world) struct world world = world_new(0, 0);
@@ -297,6 +310,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_receiver_ends_up_right_and_only_a_failure_repeats),
 		cmocka_unit_test(a_release_is_one_message_weighed_by_its_sum),
+		cmocka_unit_test(a_later_finding_joins_its_releases_thread_whatever_it_costs),
 		cmocka_unit_test(an_acknowledged_regression_reaches_no_further_route),
 		cmocka_unit_test(a_day_of_new_regressions_stays_within_the_budget),
 		cmocka_unit_test(a_storm_gets_one_message_in_five_minutes),

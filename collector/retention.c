@@ -10,6 +10,8 @@
 /* The detector compares up to a week by host, so this much detail outranks any roll-up. */
 #define VALUED_DETAIL_S (8 * DAY_S)
 #define PERIOD_TREE_NODES 65536
+/* Ten times its usual size. */
+#define LONG_LOG_BYTES (UINT64_C(1) << 30)
 
 #define FIELD(name) offsetof(struct retention_options, name)
 const struct setting retention_settings[] = {
@@ -48,6 +50,10 @@ int retention_apply(struct store *store, const struct retention_options *options
 	int err = store_usage(store, &usage, error);
 	if (err)
 		return err;
+	if (usage.log_bytes > LONG_LOG_BYTES)
+		log_warn("the write-ahead log takes %" PRIu64 " MiB, and grows while an export, "
+			 "backup or check is reading; look for one that is stuck",
+			 usage.log_bytes >> 20);
 
 	int64_t present = MIN(now, usage.newest);
 	struct expiry expiry = {

@@ -33,6 +33,9 @@ struct store {
 	int err;
 	struct error error;
 
+	sqlite3 *guard; /* reads during a checkpoint; NULL before the first */
+	int stuck_page; /* of the log: where a reader outlasted the wait for it; or -1 */
+
 	struct renames renames;
 	int64_t renames_revision;
 };

@@ -3,6 +3,7 @@
 #include "store/parts/fold.h"
 #include "store/parts/merge.h"
 #include "store/sqlite/tables.h"
+#include "store/sqlite/wal.h"
 #include "store/upkeep.h"
 
 #define ROWS_AT_ONCE 5000
@@ -187,7 +188,7 @@ static int shrink_file(struct reaper *reaper)
 
 		int err = db_end(store, reaper->error);
 		if (err || !has_spare || is_stopped(reaper)) {
-			sqlite3_wal_checkpoint(store->db, NULL);
+			db_checkpoint(store);
 			return err;
 		}
 		db_yield();

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/timestamp.h"
 #include "store/samples.h"
-#include "store/sqlite/db.h"
+#include "store/sqlite/wal.h"
 
 #define APPLICATION_ID 0x73746b73 /* "stks" */
 #define DEFAULT_STEP_S 60
@@ -26,7 +26,6 @@ static const char connection_settings[] = "PRAGMA synchronous = FULL;"
 					  "PRAGMA secure_delete = OFF;"
 					  "PRAGMA temp_store = MEMORY;"
 					  "PRAGMA cache_size = -8192;"
-					  "PRAGMA wal_autocheckpoint = 4096;"
 					  "PRAGMA journal_size_limit = 67108864;";
 
 static const char file_settings[] = "PRAGMA page_size = 8192;"
@@ -116,7 +115,7 @@ static int migrate(struct store *store, struct store_layout layout, struct error
 	int err = db_end(store, error);
 	/* For peek_version, which does not read the log. */
 	if (!err)
-		sqlite3_wal_checkpoint(store->db, NULL);
+		db_checkpoint(store);
 	return err;
 }
 
@@ -216,6 +215,7 @@ static int connect_file(struct store *store, const char *path, bool create, stru
 	if (store->err)
 		return db_take_error(store, error);
 	db_wait_when_busy(store);
+	db_watch_log(store);
 	/* Otherwise a full disk would prevent the next start, and a read-only folder any use. */
 	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
 	return 0;
@@ -254,6 +254,7 @@ void store_close(struct store *store)
 		return;
 	LIST_EACH(statement, &store->statements)
 		sqlite3_finalize(*statement);
+	sqlite3_close(store->guard);
 	sqlite3_close(store->db);
 	LIST_EACH(claim, &store->claims)
 		close(claim->fd);

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "store/sqlite/tables.h"
+#include "store/sqlite/wal.h"
 #include "store/upkeep.h"
 
 /* Deleting takes writing too. This holds the log and a compaction's output. */
@@ -55,6 +56,7 @@ int store_usage(struct store *store, struct store_usage *out, struct error *erro
 					 db_get(store, "PRAGMA page_size")) -
 			      unused_bytes(store),
 		.room_bytes = room_bytes(store),
+		.log_bytes = db_log_bytes(store),
 		.pending_slices = (uint64_t)db_get(store, "SELECT count(*) FROM slices"),
 		.oldest = oldest_period(store, PART_GRAIN_TILE),
 		.oldest_detail = oldest_period(store, PART_GRAIN_TREE),

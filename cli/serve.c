@@ -65,7 +65,7 @@ static int detect(struct chore *chore, const _Atomic bool *stop, struct error *e
 	pthread_mutex_lock(&chore->collector->in_force.lock);
 	struct detector_options options = chore->collector->detector_options;
 	pthread_mutex_unlock(&chore->collector->in_force.lock);
-	return detector_pass(chore->store, &options, error);
+	return detector_pass(chore->store, &options, stop, error);
 }
 
 static void chore_run(void *context, const _Atomic bool *stop)

@@ -26,7 +26,9 @@ struct detector_options detector_options_for(const struct detector_options *opti
 /*
  * Takes the end of each service's newest data as now, and logs the findings that are new or
  * resolved. A service that fails does not hold up the others; the first failure is returned.
+ * `stop`, which may be NULL, ends it with -ECANCELED; the next pass does what is left.
  */
-int detector_pass(struct store *store, const struct detector_options *options, struct error *error);
+int detector_pass(struct store *store, const struct detector_options *options,
+		  const _Atomic bool *stop, struct error *error);
 /* A pass over the services whose data changed, each with the options of its last pass. */
 int detector_catch_up(struct store *store, struct error *error);

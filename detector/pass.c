@@ -10,6 +10,7 @@ struct pass {
 	const struct detector_options *options; /* NULL for those of each service's last pass */
 	struct fleet fleet;
 	struct sources sources;
+	const _Atomic bool *stop;
 };
 
 static void log_finding(const struct finding *finding, bool was_open)
@@ -59,7 +60,7 @@ static int analyse(struct pass *pass, const struct service *service,
 	if (err || !analysis.calendar.releases.count)
 		return err;
 
-	struct schedule schedule = { &analysis, progress };
+	struct schedule schedule = { &analysis, progress, pass->stop };
 	err = progress_read_releases(progress, pass->store, &analysis.calendar, error);
 	if (!err)
 		err = findings_read(pass->store, &analysis.calendar, &analysis.findings, error);
@@ -109,10 +110,11 @@ static int pass_service(struct pass *pass, const struct service *service, struct
 	return err;
 }
 
-int detector_pass(struct store *store, const struct detector_options *options, struct error *error)
+int detector_pass(struct store *store, const struct detector_options *options,
+		  const _Atomic bool *stop, struct error *error)
 {
 	AUTO_CLEAR(service_list) struct service_list services = {};
-	struct pass pass = { store, options, { store }, { store_cache_dir(store) } };
+	struct pass pass = { store, options, { store }, { store_cache_dir(store) }, stop };
 	int first_err = store_list_services(store, &services, error);
 
 	LIST_EACH(service, &services) {
@@ -122,6 +124,8 @@ int detector_pass(struct store *store, const struct detector_options *options, s
 		if (err && !first_err)
 			first_err = error_set(error, err, "cannot analyse %s: %s", service->name,
 					      *own.text ? own.text : strerror(-err));
+		if (err == -ECANCELED)
+			break;
 	}
 	fleet_clear(&pass.fleet);
 	sources_clear(&pass.sources);
@@ -130,5 +134,5 @@ int detector_pass(struct store *store, const struct detector_options *options, s
 
 int detector_catch_up(struct store *store, struct error *error)
 {
-	return detector_pass(store, NULL, error);
+	return detector_pass(store, NULL, NULL, error);
 }

@@ -30,6 +30,11 @@ bool schedule_options_ask_more(const struct detector_options *old,
 	       new->hold_s < old->hold_s || new->shift_hold_s < old->shift_hold_s;
 }
 
+static int check_stop(const struct schedule *schedule, struct error *error)
+{
+	return schedule->stop && *schedule->stop ? error_set(error, -ECANCELED, "told to stop") : 0;
+}
+
 static uint64_t source_of(const struct calendar *calendar, uint32_t predecessor, uint32_t release)
 {
 	const struct release *old = calendar_release(calendar, predecessor),
@@ -163,7 +168,8 @@ static int scan(struct schedule *schedule, struct scan_query query, struct error
 {
 	struct analysis *analysis = schedule->analysis;
 	int64_t times[SCAN_MAX_TIMES];
-	int err = analysis_load(analysis, query.from, query.to, error);
+	int err = check_stop(schedule, error) ?:
+						analysis_load(analysis, query.from, query.to, error);
 
 	query.hold_s = analysis->options->shift_hold_s;
 	query.min_change = analysis->options->min_delta;
@@ -172,7 +178,7 @@ static int scan(struct schedule *schedule, struct scan_query query, struct error
 		AUTO_CLEAR(plan)
 		struct plan plan = plan_shift(&analysis->calendar, times[i], query.hold_s);
 
-		err = examine(analysis, &plan, NULL, error);
+		err = check_stop(schedule, error) ?: examine(analysis, &plan, NULL, error);
 	}
 	return err;
 }
@@ -252,7 +258,8 @@ int schedule_find(struct schedule *schedule, struct error *error)
 	int err = 0;
 
 	for (uint32_t r = 0; r < schedule->progress->count && !err; r++) {
-		err = is_open(schedule, r) ? compare_release(schedule, r, error) : 0;
+		if (is_open(schedule, r))
+			err = check_stop(schedule, error) ?: compare_release(schedule, r, error);
 		sources_forget(schedule->analysis->sources);
 	}
 	return err ?: scan_new_time(schedule, error);
@@ -284,7 +291,8 @@ int schedule_label(struct schedule *schedule, struct error *error)
 
 	progress->service.has_source_problem = false;
 	for (uint32_t r = 0; r < progress->count && !err; r++) {
-		err = is_open(schedule, r) ? label_release(schedule, r, error) : 0;
+		if (is_open(schedule, r))
+			err = check_stop(schedule, error) ?: label_release(schedule, r, error);
 		progress->service.has_source_problem |= progress->releases[r].has_source_problem;
 	}
 	/* No tuple that is still open reaches back this far. */

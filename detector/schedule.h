@@ -7,8 +7,9 @@
 struct schedule {
 	struct analysis *analysis;
 	struct progress *progress;
-	bool starts_over; /* the options ask for more than has been looked for */
-	bool is_revised;  /* the service changed, although no time was added: names, say */
+	const _Atomic bool *stop; /* may be NULL; ends the work with -ECANCELED */
+	bool starts_over;	  /* the options ask for more than has been looked for */
+	bool is_revised;	  /* the service changed, although no time was added: names, say */
 };
 
 /* Whether work done under the old options does not answer for the new. */

@@ -146,7 +146,8 @@ static int detect(const void *context, struct store *store, struct answer *answe
 	struct detector_options options = values->options;
 
 	options.retry_sources = true;
-	return detector_pass(store, &options, error) ?: list_findings(values, store, answer, error);
+	return detector_pass(store, &options, NULL, error) ?:
+		       list_findings(values, store, answer, error);
 }
 
 const struct question detect_question = { "detect",

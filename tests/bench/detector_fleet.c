@@ -137,7 +137,7 @@ static void pass(struct store *store, double min_delta)
 
 	settings_defaults(detector_settings, &options);
 	options.min_delta = min_delta ?: options.min_delta;
-	check(detector_pass(store, &options, &error), &error);
+	check(detector_pass(store, &options, NULL, &error), &error);
 }
 
 static int add_regression(void *regressions, const struct record *record)

@@ -72,10 +72,49 @@ static const char *find_root(git_repository *git)
 	return leads_back ? work_tree : own;
 }
 
+/*
+ * libgit2 1.5 leaks 20 KB for each line of configuration when it checks a repository's extensions,
+ * as of a partial clone. So only the first open of each makes that check; a bare open skips it.
+ */
+struct checked_repo {
+	char *git_dir, *location;
+};
+
+static struct {
+	pthread_mutex_t lock;
+	LIST(struct checked_repo) repos;
+} checked = { PTHREAD_MUTEX_INITIALIZER };
+
+static bool open_checked(struct repo *repo, const char *path)
+{
+	git_buf git_dir = {};
+
+	if (git_repository_discover(&git_dir, path, true, NULL))
+		return false;
+	pthread_mutex_lock(&checked.lock);
+	LIST_EACH(known, &checked.repos)
+		if (!repo->git && !strcmp(known->git_dir, git_dir.ptr) &&
+		    !git_repository_open_bare(&repo->git, known->git_dir))
+			repo->location = xstrdup(known->location);
+	pthread_mutex_unlock(&checked.lock);
+	git_buf_dispose(&git_dir);
+	return repo->git;
+}
+
+static void note_checked(const struct repo *repo)
+{
+	pthread_mutex_lock(&checked.lock);
+	*LIST_ADD(&checked.repos) = (struct checked_repo){ xstrdup(git_repository_path(repo->git)),
+							   xstrdup(repo->location) };
+	pthread_mutex_unlock(&checked.lock);
+}
+
 static int open_local(struct repo *repo, const char *path, struct error *error)
 {
 	if (access(path, R_OK))
 		return error_from_errno(error, "cannot open the repository %s", path);
+	if (open_checked(repo, path))
+		return 0;
 
 	int code = git_repository_open_ext(&repo->git, path, GIT_REPOSITORY_OPEN_CROSS_FS, NULL);
 	if (code == GIT_ENOTFOUND)
@@ -86,7 +125,10 @@ static int open_local(struct repo *repo, const char *path, struct error *error)
 				 last_message());
 
 	repo->location = realpath(find_root(repo->git), NULL);
-	return repo->location ? 0 : error_from_errno(error, "cannot open the repository %s", path);
+	if (!repo->location)
+		return error_from_errno(error, "cannot open the repository %s", path);
+	note_checked(repo);
+	return 0;
 }
 
 static int open_remote(struct repo *repo, const char *url, const char *cache_dir,

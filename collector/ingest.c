@@ -10,6 +10,7 @@
 #include "profile/calltree_codec.h"
 #include "schema/limits.h"
 #include "schema/wire.h"
+#include "store/catalog.h"
 
 #define HOST_UNKNOWN "[unknown]"
 /* The end of the year 9999, the last that RFC 3339 can write. */
@@ -86,6 +87,36 @@ static int check_clock(const struct window *window, struct error *error)
 		duration_format(imaxabs(ahead_s), amount), ahead_s > 0 ? "after" : "before",
 		duration_format(ahead_s > 0 ? LIMIT_WINDOW_AHEAD_S : LIMIT_WINDOW_AGE_S, limit),
 		window->host);
+}
+
+/*
+ * The detector takes a service's newest data for its present. After one import with a mistyped
+ * year, every later tuple would be final at its first measurement, and that cannot be undone.
+ */
+static int check_leap(struct store *store, const struct window *window, struct error *error)
+{
+	AUTO_CLEAR(service_list) struct service_list services = {};
+	int64_t horizon = clock_unix_s() + LIMIT_IMPORT_AHEAD_S;
+	char date[TIMESTAMP_TEXT_SIZE];
+
+	if (window->start <= horizon)
+		return 0;
+
+	int err = store_list_services(store, &services, error);
+	LIST_EACH(service, &services) {
+		/* One that is well ahead already, such as a simulation, may go on. */
+		if (!service->last_seen || service->last_seen > horizon - LIMIT_IMPORT_AHEAD_S / 2)
+			continue;
+		LIST_EACH(slice, &window->slices)
+			if (!strcmp(slice->service, service->name))
+				return error_set(
+					error, -EINVAL,
+					"it is dated %s, over %d days in the future, unlike "
+					"the other data of %s; correct its time",
+					timestamp_format(window->start, date),
+					(int)(LIMIT_IMPORT_AHEAD_S / DAY_S), service->name);
+	}
+	return err;
 }
 
 static int64_t whole_seconds(int64_t ns)
@@ -232,6 +263,8 @@ int ingest_add(struct ingest *ingest, const struct profile *profile,
 	if (!err)
 		err = identities_assign(&ingest->identities, profile, labels, &window,
 					slice_of_group, error);
+	if (!err && !ingest->is_live)
+		err = check_leap(ingest->store, &window, error);
 	if (!err)
 		err = binaries_name(ingest->binaries, ingest->store, profile, &naming, error);
 	if (err)

@@ -42,6 +42,8 @@
 #define LIMIT_WINDOW_AHEAD_S 600
 /* And how far before it: longer than an outage that an agent's spool can bridge. */
 #define LIMIT_WINDOW_AGE_S (30 * 86400)
+/* How far ahead an import may be, if its service has data that is not: past any zone's error. */
+#define LIMIT_IMPORT_AHEAD_S (INT64_C(30) * 86400)
 /* A host is silent after this long without a window, or after five base steps if that is longer. */
 #define LIMIT_SILENCE_S 300
 /* In one answer: over four months by the minute. As JSON in memory, each takes almost 1 KB. */

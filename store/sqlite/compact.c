@@ -182,6 +182,11 @@ static int drop_step_trees(struct compactor *compactor)
 	db_begin(store, DB_REARRANGE);
 	db_run(store, "UPDATE store SET step_stacks_since = ?1 WHERE step_stacks_since < ?1",
 	       INT(since));
+	/* A clock that was ahead left the mark in the future, but dropped nothing past the data. */
+	db_run(store,
+	       "UPDATE store SET step_stacks_since = min(step_stacks_since, max(?1,"
+	       " (SELECT coalesce(max(last_seen), 0) FROM releases))) WHERE step_stacks_since > ?1",
+	       INT(MAX(since, compactor->compaction->now)));
 	return db_end(store, compactor->error) ?:
 		       db_delete_parts(store, PART_STEP_TREE, since, compactor->compaction->stop,
 				       compactor->error);

@@ -229,6 +229,50 @@ static void a_registered_build_outranks_all_but_flags_and_rules(void **state)
 	}
 }
 
+static void a_build_of_two_releases_is_the_one_it_claims_or_else_the_later(void **state)
+{
+	static const char *const cases[][2] = { { "7", "7" }, { "8", "8" }, { "ab12", "8" } };
+	struct registration shop = { "shop", "7", .build_ids = (const char *[]){ "ab12" }, 1 };
+	struct store *store = STORE(state);
+
+	assert_int_equal(store_register_release(store, &shop, NULL), 0);
+	shop.release = "8";
+	assert_int_equal(store_register_release(store, &shop, NULL), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO(profile) struct profile *profile = profile_new();
+		int64_t start = BEGIN + 60 * (int64_t)i;
+		struct sums_query query = { SUMS_BY_STEP, "shop", cases[i][1], start, start + 1 };
+		struct cell cell = {};
+
+		add_stack(profile, (struct owner){ "shop", cases[i][0], "otel", "ab12" }, "main",
+			  5);
+		store_profile(store, profile, "web", start);
+		store_scan_sums(store, &query, &(struct sums_visitor){ keep_cell, NULL, &cell },
+				NULL);
+		assert_int_equal(cell.samples, 5);
+	}
+}
+
+static void stacks_are_kept_by_step_again_once_the_clock_is_put_right(void **state)
+{
+	struct stacks_query minute = { .from = BEGIN + HOUR_S, .to = BEGIN + HOUR_S + 60 };
+	AUTO(profile) struct profile *profile = profile_new();
+	AUTO(calltree) struct calltree *tree = calltree_new();
+	struct store *store = STORE(state);
+
+	add_stack(profile, (struct owner){ "shop", "1", "", "" }, "main", 5);
+	store_profile(store, profile, "web", BEGIN);
+	assert_int_equal(compact_store(store, BEGIN + 365 * DAY_S, NULL, NULL), 0);
+	assert_int_equal(compact_store(store, BEGIN + 60, NULL, NULL), 0);
+	store_profile(store, profile, "web", minute.from);
+	store_profile(store, profile, "web", minute.to);
+	assert_int_equal(compact_store(store, minute.to + HOUR_S, NULL, NULL), 0);
+	assert_int_equal(store_read_stacks(store, &minute, tree, NULL), 0);
+
+	AUTO_FREE uint64_t *totals = calltree_totals(tree);
+	assert_int_equal(totals[CALLTREE_ROOT], 5 * SAMPLE_NS);
+}
+
 static void assert_refused(struct ingest *ingest, const struct profile *profile,
 			   struct ingest_labels labels, int err, const char *cause)
 {
@@ -237,6 +281,24 @@ static void assert_refused(struct ingest *ingest, const struct profile *profile,
 	assert_int_equal(ingest_add(ingest, profile, &labels, &error), err);
 	if (!strstr(error.text, cause))
 		fail_msg("'%s' lacks '%s'", error.text, cause);
+}
+
+static void an_import_cannot_move_a_service_far_into_the_future(void **state)
+{
+	AUTO(ingest) struct ingest *ingest = ingest_new(STORE(state));
+	AUTO(profile) struct profile *profile = profile_new();
+	int64_t now = clock_unix_s(), mistyped = now + 365 * DAY_S;
+
+	add_stack(profile, (struct owner){ "shop", "1", "", "" }, "main", 1);
+	store_profile(STORE(state), profile, "web", now - 365 * DAY_S);
+	assert_refused(ingest, profile, (struct ingest_labels){ .start = mistyped }, -EINVAL,
+		       "in the future");
+	/* A wrong time zone does little harm, and a simulation may have a time of its own. */
+	store_profile(STORE(state), profile, "web", now + 12 * HOUR_S);
+	assert_int_equal(ingest_add(ingest, profile,
+				    &(struct ingest_labels){ "simulated", .start = mistyped },
+				    NULL),
+			 0);
 }
 
 static void a_bad_profile_is_refused_alone_and_with_its_cause(void **state)
@@ -304,6 +366,9 @@ int main(void)
 		STORE_TEST(stacks_with_gaps_are_counted),
 		STORE_TEST(late_symbols_rename_earlier_data),
 		STORE_TEST(a_registered_build_outranks_all_but_flags_and_rules),
+		STORE_TEST(a_build_of_two_releases_is_the_one_it_claims_or_else_the_later),
+		STORE_TEST(stacks_are_kept_by_step_again_once_the_clock_is_put_right),
+		STORE_TEST(an_import_cannot_move_a_service_far_into_the_future),
 		STORE_TEST(a_bad_profile_is_refused_alone_and_with_its_cause),
 		STORE_TEST(services_past_the_limit_count_as_unknown_or_are_refused),
 	};

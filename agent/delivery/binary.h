@@ -11,6 +11,7 @@ struct binary {
 	int fd;
 	int debug_fd; /* negative unless the host has a separate debug file for it */
 	int64_t offered_ns;
+	bool is_sent; /* so that only its debug file is left */
 };
 
 /* NULL if the file can no longer be reached through that thread. */

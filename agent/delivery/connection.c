@@ -131,16 +131,18 @@ static enum outcome put_file(struct connection *connection, const struct binary 
 	return status ? outcome : OUTCOME_FAULT;
 }
 
-enum outcome connection_send_binary(struct connection *connection, const struct binary *binary)
+enum outcome connection_send_binary(struct connection *connection, struct binary *binary)
 {
 	long status;
 	enum outcome outcome = exchange(connection, WIRE_PATH_BINARIES, binary->build_id,
 					(struct http_request){ .method = "HEAD" }, &status);
 
-	if (status != 404)
-		return outcome;
-	outcome = put_file(connection, binary, binary->fd);
-	if (outcome == OUTCOME_DONE && binary->debug_fd >= 0)
+	if (status == 404) {
+		outcome = put_file(connection, binary, binary->fd);
+		binary->is_sent = outcome == OUTCOME_DONE;
+	}
+	/* Once it has the binary, the collector asks no host for the debug file. */
+	if (outcome == OUTCOME_DONE && binary->is_sent && binary->debug_fd >= 0)
 		outcome = put_file(connection, binary, binary->debug_fd);
 	return outcome;
 }

@@ -24,4 +24,4 @@ struct connection {
 
 enum outcome connection_send_window(struct connection *connection, const struct buf *window);
 /* Uploads the binary and its debug file, if the collector wants them. */
-enum outcome connection_send_binary(struct connection *connection, const struct binary *binary);
+enum outcome connection_send_binary(struct connection *connection, struct binary *binary);

@@ -13,7 +13,7 @@
 /* A fleet's windows all close at the same moment, so each host waits a random part of one. */
 #define SPREAD_SIXTHS 5
 #define LONGEST_SPREAD_NS (50 * NS_PER_S)
-/* After this many faults a binary no longer holds up the windows behind it. */
+/* After this many faults a binary is dropped; after as many failures of any kind, overtaken. */
 #define BINARY_ATTEMPTS 3
 
 struct sender {
@@ -28,6 +28,7 @@ struct sender {
 	struct connection connection;
 	struct binary *binary;
 	unsigned binary_faults;
+	unsigned binary_failures; /* in a row, of any binary, since a window last failed */
 	size_t position; /* in the spool; moves past a window that makes the collector fail */
 	int64_t backoff_ns;
 	struct error last_logged;
@@ -74,12 +75,18 @@ static void expire_binaries(struct sender *sender, int64_t now_ns)
 		drop_binary(sender, pop_binary(sender), "it waited too long");
 }
 
+static bool has_failed(enum outcome outcome)
+{
+	return outcome == OUTCOME_FAULT || outcome == OUTCOME_LATER;
+}
+
 static enum outcome send_binary(struct sender *sender)
 {
 	enum outcome outcome = connection_send_binary(&sender->connection, sender->binary);
 
 	if (outcome == OUTCOME_FAULT && ++sender->binary_faults >= BINARY_ATTEMPTS)
 		outcome = OUTCOME_REFUSED;
+	sender->binary_failures = has_failed(outcome) ? sender->binary_failures + 1 : 0;
 	if (outcome == OUTCOME_REFUSED)
 		drop_binary(sender, MOVE(sender->binary), sender->connection.error.text);
 	if (outcome == OUTCOME_DONE)
@@ -97,8 +104,10 @@ static enum outcome send_window(struct sender *sender)
 
 	enum outcome outcome = connection_send_window(&sender->connection, &window);
 	sender->position += outcome == OUTCOME_FAULT;
-	if (outcome == OUTCOME_FAULT || outcome == OUTCOME_LATER)
+	if (has_failed(outcome)) {
+		sender->binary_failures = 0;
 		return outcome;
+	}
 	if (outcome == OUTCOME_REFUSED)
 		log_warn("the collector refused a window: %s", sender->connection.error.text);
 	spool_remove(sender->spool, number);
@@ -122,7 +131,7 @@ static void log_trouble(struct sender *sender)
 /* With the lock held. */
 static void plan_retry(struct sender *sender, enum outcome outcome)
 {
-	if (outcome == OUTCOME_DONE || outcome == OUTCOME_REFUSED) {
+	if (!has_failed(outcome)) {
 		if (sender->backoff_ns)
 			log_info("the collector is answering again");
 		sender->backoff_ns = sender->retry_ns = 0;
@@ -176,7 +185,18 @@ static bool wait_for_work(struct sender *sender)
 	}
 }
 
-/* Binaries go first, so that the windows that need them are named as they arrive. */
+/*
+ * Binaries go first, so that the windows that need them are named as they arrive. But a proxy or a
+ * busy collector may turn away uploads alone, and for long.
+ */
+static enum outcome send_next(struct sender *sender)
+{
+	if (!sender->binary ||
+	    (sender->binary_failures >= BINARY_ATTEMPTS && spool_count(sender->spool)))
+		return send_window(sender);
+	return send_binary(sender);
+}
+
 static void *run(void *context)
 {
 	struct sender *sender = context;
@@ -188,7 +208,7 @@ static void *run(void *context)
 			sender->binary_faults = 0;
 		}
 		pthread_mutex_unlock(&sender->lock);
-		enum outcome outcome = sender->binary ? send_binary(sender) : send_window(sender);
+		enum outcome outcome = send_next(sender);
 		pthread_mutex_lock(&sender->lock);
 		plan_retry(sender, outcome);
 	}

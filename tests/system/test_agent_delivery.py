@@ -153,8 +153,13 @@ class Binaries(DeliveryCase):
         self.assertEqual((own.count("HEAD"), own.count("PUT")), (2, 1))
         self.assertEqual(unzstd(collector.binaries[build_id(program)][0]), program.read_bytes())
 
-    def test_a_linked_debug_file_follows_its_binary(self):
-        collector, program, debug = self.collector(), self.work / "lean", self.work / "lean.debug"
+    def test_a_linked_debug_file_follows_its_binary_even_if_it_is_put_off(self):
+        def put_off_the_second_file(request, body):
+            own = [method for method, name, _ in collector.requests if request.path.endswith(name)]
+            return 503 if request.command == "PUT" and own.count("PUT") == 1 else None
+
+        collector = self.collector(put_off_the_second_file)
+        program, debug = self.work / "lean", self.work / "lean.debug"
         subprocess.run(["objcopy", "--only-keep-debug", build("subject.c", "-g"), debug],
                        check=True)
         subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}",
@@ -181,6 +186,17 @@ class Binaries(DeliveryCase):
         agent = self.sending(collector)
         agent.wait_for("windows_sent_total", 1)
         self.assertIn("subject was not uploaded: HTTP 500", agent.stop())
+
+    def test_uploads_that_a_proxy_turns_away_hold_up_no_window(self):
+        for method, status in (("PUT", 504), ("HEAD", 403)):
+            with self.subTest(method):
+                collector = self.collector(lambda request, _, method=method, status=status:
+                                           status if request.command == method else None)
+                agent = self.sending(collector)
+                wait_until(lambda collector=collector: collector.windows, "a window")
+                collector.interfere = lambda *_: None
+                agent.stop()
+                self.assertIn(build_id(build("subject.c")), collector.binaries)
 
     def test_uploads_can_be_turned_off(self):
         collector = self.collector()

@@ -83,8 +83,7 @@ int program_new(const struct program_options *options, struct program **out, str
 	struct sampler_bpf *bpf = program->bpf = sampler_bpf__open();
 	int err = bpf ? load(bpf, options) : -errno;
 	if (!err && options->scope == SCOPE_CGROUP)
-		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.cgroup), &(int){ 0 },
-					  &options->cgroup_fd, 0);
+		err = program_set_cgroup(program, options->cgroup_fd);
 	if (!err)
 		err = sampler_bpf__attach(bpf);
 	if (err)
@@ -105,6 +104,12 @@ void program_free(struct program *program)
 	ring_buffer__free(program->ring);
 	sampler_bpf__destroy(program->bpf);
 	free(program);
+}
+
+int program_set_cgroup(struct program *program, int cgroup_fd)
+{
+	return bpf_map_update_elem(bpf_map__fd(program->bpf->maps.cgroup), &(int){ 0 }, &cgroup_fd,
+				   BPF_ANY);
 }
 
 int program_tick_fd(const struct program *program)

@@ -28,6 +28,9 @@ struct program_options {
 int program_new(const struct program_options *options, struct program **out, struct error *error);
 void program_free(struct program *program);
 
+/* For SCOPE_CGROUP: samples this one from now on. */
+int program_set_cgroup(struct program *program, int cgroup_fd);
+
 /* For the timers to run. */
 int program_tick_fd(const struct program *program);
 void program_set_weight(struct program *program, int64_t weight_ns);

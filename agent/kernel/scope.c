@@ -4,6 +4,7 @@
 #include <fts.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -160,6 +161,27 @@ int scope_watch(const struct scope *scope, struct program *program, struct task_
 	return err;
 }
 
+/* systemd removes a unit's cgroup when it stops, and makes one of the same name when it starts. */
+static void follow_successor(struct scope *scope, struct program *program,
+			     struct task_events *events)
+{
+	AUTO_CLOSE int fd = open(scope->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct stat held, named;
+
+	if (fd < 0 || fstat(fd, &named) || fstat(scope->cgroup_fd, &held) ||
+	    named.st_ino == held.st_ino)
+		return;
+	fd_close(&scope->cgroup_fd);
+	scope->cgroup_fd = fd;
+	fd = -1;
+
+	int watch_err = task_events_watch_cgroup(events, scope->cgroup_fd);
+	int err = program_set_cgroup(program, scope->cgroup_fd) ?: watch_err;
+	if (err)
+		log_warn("%s was made anew and cannot be followed (%s); restart the agent",
+			 scope->cgroup, strerror(-err));
+}
+
 /* A zombie has; one whose main thread alone has exited has not. */
 static bool has_ended(pid_t pid)
 {
@@ -174,6 +196,8 @@ bool scope_refresh(struct scope *scope, struct program *program, struct task_eve
 
 	if (scope->kind == SCOPE_PIDS && scope->cgroup)
 		follow_members(scope, program, events);
+	if (scope->kind == SCOPE_CGROUP)
+		follow_successor(scope, program, events);
 	if (!scope->roots.each.count)
 		return true;
 	LIST_EACH(pid, &scope->roots.each)

@@ -30,5 +30,5 @@ int scope_follow(struct scope *scope, struct program *program, struct error *err
 /* Has events report on the followed processes. */
 int scope_watch(const struct scope *scope, struct program *program, struct task_events *events,
 		struct error *error);
-/* Catches up with a listed cgroup. False once everything that --pid named has ended. */
+/* Catches up with a cgroup that is listed or made anew. False once all of --pid has ended. */
 bool scope_refresh(struct scope *scope, struct program *program, struct task_events *events);

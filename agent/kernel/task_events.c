@@ -25,7 +25,7 @@ struct cpu_buffer {
 
 struct task_events {
 	LIST(struct cpu_buffer) buffers;
-	LIST(struct pollfd) watches; /* one for each thread and CPU */
+	LIST(struct pollfd) watches; /* one for each thread or cgroup, and CPU */
 	size_t watches_to_check;     /* at this many, those that have ended are closed */
 	bool has_warned;
 	int epoll_fd;
@@ -147,23 +147,40 @@ static void close_ended_watches(struct task_events *events)
 	events->watches_to_check = MIN(2 * kept, AGENT_MAX_WATCHES - events->buffers.count);
 }
 
+/* Takes over fd, which may be a negative errno. */
+static int add_watch(struct task_events *events, const struct cpu_buffer *buffer, int fd)
+{
+	if (fd < 0)
+		return fd;
+	LIST_ADD(&events->watches)->fd = fd;
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) ? -errno : 0;
+}
+
 static int watch_thread(struct task_events *events, pid_t tid)
 {
 	struct perf_event_attr attributes = attributes_of(true);
+	int err = events->watches.count + events->buffers.count > AGENT_MAX_WATCHES ? -EMFILE : 0;
 
 	attributes.inherit = 1;
-	if (events->watches.count + events->buffers.count > AGENT_MAX_WATCHES)
-		return -EMFILE;
-	LIST_EACH(buffer, &events->buffers) {
-		int fd = cpu_open_event(&attributes, tid, buffer->cpu, 0);
+	LIST_EACH(buffer, &events->buffers)
+		if (!err)
+			err = add_watch(events, buffer,
+					cpu_open_event(&attributes, tid, buffer->cpu, 0));
+	return err;
+}
 
-		if (fd < 0)
-			return fd;
-		LIST_ADD(&events->watches)->fd = fd;
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd))
-			return -errno;
-	}
-	return 0;
+int task_events_watch_cgroup(struct task_events *events, int cgroup_fd)
+{
+	int err = 0;
+
+	LIST_EACH(watch, &events->watches)
+		close(watch->fd);
+	events->watches.count = 0;
+	LIST_EACH(buffer, &events->buffers)
+		if (!err)
+			err = add_watch(events, buffer,
+					open_for_scope(SCOPE_CGROUP, cgroup_fd, buffer->cpu));
+	return err;
 }
 
 DEFINE_AUTO(folder, DIR, closedir)

@@ -30,6 +30,8 @@ DEFINE_AUTO(task_events, struct task_events, task_events_free)
 
 /* Takes in the process's threads and whatever they start from now on, as far as it can. */
 void task_events_watch(struct task_events *events, pid_t pid);
+/* For SCOPE_CGROUP: reports on this one, which has taken the place of the last. */
+int task_events_watch_cgroup(struct task_events *events, int cgroup_fd);
 /* Whether the kernel can confine its reports to this cgroup. */
 bool task_events_can_watch_cgroup(int cgroup_fd);
 

@@ -83,6 +83,23 @@ class Scope(CgroupCase):
     def test_cgroup_version_1(self):
         self.check_cgroup("cgroup")
 
+    def test_a_cgroup_that_is_made_anew_as_by_a_restart_is_followed(self):
+        cgroup, out = self.cgroup("cgroup2", "shop"), self.work / "out"
+        agent = self.agent("--cgroup", cgroup, "--output", out, "--hz=199")
+        cgroup.rmdir()
+        cgroup.mkdir()
+        first = self.start(build("subject.c"), "plain", 600, env={"DD_SERVICE": "first"})
+        (cgroup / "cgroup.procs").write_text(str(first.pid))
+        agent.wait_for("samples_total", 1)
+        first.kill()
+        # Only the kernel's notices can name a process that ends before the agent looks.
+        brief = self.hold_in(cgroup, build("subject.c"), "plain", 0.1)
+        agent.process.send_signal(signal.SIGSTOP)
+        self.release(brief)
+        agent.process.send_signal(signal.SIGCONT)
+        agent.stop()
+        self.assertGreater(read_output(out).share(service="subject"), 0)
+
     def test_an_excluded_service_is_left_out(self):
         script = 'DD_SERVICE=vault-1 "$0" plain 0.3; "$1" plain 0.3'
         secret = build("subject.c", "-Dheavy=secret")

@@ -46,11 +46,11 @@ struct profiler {
 	int64_t drained_ns, tended_ns, budgeted_ns, budgeted_cpu_ns;
 };
 
-static void on_binary(void *context, const struct mapping *mapping, pid_t tid)
+static void on_binary(void *context, const struct mapping *mapping, struct task task)
 {
 	struct profiler *profiler = context;
 
-	writer_offer_binary(profiler->writer, mapping, tid);
+	writer_offer_binary(profiler->writer, mapping, task);
 }
 
 static void open_window(struct profiler *profiler, int64_t start_ns)
@@ -133,23 +133,36 @@ static void count(struct metrics *metrics, const struct sample *sample,
 	}
 }
 
-static void on_sample(void *context, const struct sample *sample)
+/* NULL if it is excluded. */
+static struct process *find_process(struct profiler *profiler, const struct sample *sample)
 {
-	struct profiler *profiler = context;
 	const struct record_header *header = &sample->header;
 	struct process *process = processes_find(profiler->processes, header,
 						 sample->has_registers);
 
 	if (header->flags & RECORD_NO_POLICY || (process->needs_policy && sample->has_registers))
 		set_policy(profiler, process, header);
-	if (process->identity.is_excluded)
+	return process->identity.is_excluded ? NULL : process;
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	struct profiler *profiler = context;
+	const struct record_header *header = &sample->header;
+	struct process *process = find_process(profiler, sample);
+
+	if (!process)
 		return;
 
 	const struct user_stack *stack = unwinder_walk(profiler->unwinder, sample,
 						       &process->mappings);
 	if (stack->has_unmapped_address &&
-	    processes_look_again(profiler->processes, process, header))
+	    processes_look_again(profiler->processes, process, header)) {
+		process = find_process(profiler, sample);
+		if (!process)
+			return;
 		stack = unwinder_walk(profiler->unwinder, sample, &process->mappings);
+	}
 	turn_window(profiler, (int64_t)header->time_ns);
 	window_add(&profiler->window, process, sample, stack);
 	count(profiler->metrics, sample, stack);

@@ -29,7 +29,7 @@ static uint32_t group_of(struct window *window, struct process *process)
 	return process->window_group = profile_add_group(window->profile, &group);
 }
 
-static uint32_t user_frame(struct window *window, const struct user_frame *frame, pid_t tid)
+static uint32_t user_frame(struct window *window, const struct user_frame *frame, struct task task)
 {
 	if (!frame->mapping)
 		return profile_add_named_frame(window->profile, FRAME_UNKNOWN);
@@ -39,7 +39,7 @@ static uint32_t user_frame(struct window *window, const struct user_frame *frame
 		image->window_serial = window->serial;
 		image->window_module = profile_add_module(window->profile, image->path,
 							  image->build_id);
-		window->on_binary(window->context, frame->mapping, tid);
+		window->on_binary(window->context, frame->mapping, task);
 	}
 
 	uint64_t key = (uint64_t)image->window_module << KEY_MODULE_SHIFT ^ frame->offset;
@@ -80,7 +80,7 @@ void window_add(struct window *window, struct process *process, const struct sam
 									   FRAME_TRUNCATED :
 									   FRAME_INCOMPLETE);
 	for (size_t i = user->depth; i--;)
-		*next++ = user_frame(window, &user->frames[i], (pid_t)sample->header.tid);
+		*next++ = user_frame(window, &user->frames[i], task_of(&sample->header));
 	/* A return address follows its call and may already belong to the next function. */
 	for (size_t i = sample->kernel_depth; i--;)
 		*next++ = kernel_frame(window, sample->kernel_stack[i] - (i > 0));

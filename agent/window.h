@@ -10,7 +10,7 @@
 struct window {
 	struct program *program; /* names the kernel's addresses */
 	/* Called for a binary's first frame in each window. */
-	void (*on_binary)(void *context, const struct mapping *mapping, pid_t tid);
+	void (*on_binary)(void *context, const struct mapping *mapping, struct task task);
 	void *context;
 
 	struct profile *profile;

@@ -50,10 +50,10 @@ static int open_debug_file(struct image *image, pid_t tid)
 	return fd;
 }
 
-struct binary *binary_open(const struct mapping *mapping, pid_t tid)
+struct binary *binary_open(const struct mapping *mapping, struct task task)
 {
 	struct image *image = mapping->image;
-	int fd = image_reach(image, tid, mapping->start, mapping->end) ?
+	int fd = image_reach(image, task, mapping->start, mapping->end) ?
 			 fcntl(image->fd, F_DUPFD_CLOEXEC, 0) :
 			 -1;
 
@@ -63,7 +63,7 @@ struct binary *binary_open(const struct mapping *mapping, pid_t tid)
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 	*binary = (struct binary){ .path = xstrdup(image->path),
 				   .fd = fd,
-				   .debug_fd = open_debug_file(image, tid),
+				   .debug_fd = open_debug_file(image, task_live_thread(task)),
 				   .offered_ns = clock_monotonic_ns() };
 	memcpy(binary->build_id, image->build_id, sizeof(binary->build_id));
 	return binary;

@@ -15,6 +15,6 @@ struct binary {
 };
 
 /* NULL if the file can no longer be reached through that thread. */
-struct binary *binary_open(const struct mapping *mapping, pid_t tid);
+struct binary *binary_open(const struct mapping *mapping, struct task task);
 void binary_free(struct binary *binary);
 DEFINE_AUTO(binary, struct binary, binary_free)

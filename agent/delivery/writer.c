@@ -106,7 +106,7 @@ void writer_add_window(struct writer *writer, struct profile *profile)
 	profile_free(profile);
 }
 
-void writer_offer_binary(struct writer *writer, const struct mapping *mapping, pid_t tid)
+void writer_offer_binary(struct writer *writer, const struct mapping *mapping, struct task task)
 {
 	uint64_t hash = hash_text(mapping->image->build_id, 0);
 	struct offer *offer = &writer->offers[hash % ARRAY_SIZE(writer->offers)];
@@ -115,7 +115,7 @@ void writer_offer_binary(struct writer *writer, const struct mapping *mapping, p
 	if (!writer->sends_binaries || (offer->build_id_hash == hash && now_ns < offer->repeat_ns))
 		return;
 
-	struct binary *binary = binary_open(mapping, tid);
+	struct binary *binary = binary_open(mapping, task);
 	if (binary && put(writer, (struct parcel){ .binary = binary }, &writer->waiting_binaries,
 			  AGENT_MAX_WAITING_BINARIES))
 		*offer = (struct offer){ hash, now_ns + AGENT_OFFER_INTERVAL_NS };

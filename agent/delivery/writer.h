@@ -19,4 +19,4 @@ void writer_reconfigure(struct writer *writer, bool sends_binaries, bool is_new)
 /* Takes over the profile. */
 void writer_add_window(struct writer *writer, struct profile *profile);
 /* Passes the mapped file on, unless its build id has been lately. */
-void writer_offer_binary(struct writer *writer, const struct mapping *mapping, pid_t tid);
+void writer_offer_binary(struct writer *writer, const struct mapping *mapping, struct task task);

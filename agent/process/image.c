@@ -197,14 +197,15 @@ static bool has_same_content(const struct image *image, int fd, const struct sta
 		!strcmp(build_id, image->build_id));
 }
 
-bool image_reach(struct image *image, pid_t tid, uint64_t start, uint64_t end)
+bool image_reach(struct image *image, struct task task, uint64_t start, uint64_t end)
 {
-	struct mapped_file file = { image->path, image->version.inode, start, end, tid };
 	struct stat status;
 
 	if (image->fd >= 0)
 		return true;
 
+	struct mapped_file file = { image->path, image->version.inode, start, end,
+				    task_live_thread(task) };
 	AUTO_CLOSE int found = mapped_file_find(&file, &status);
 	image->fd = found < 0 ? -1 : mapped_file_open(found);
 	if (image->fd >= 0 && !has_same_content(image, image->fd, &status))

@@ -10,6 +10,7 @@
 #include "agent/process/claim.h"
 #include "agent/process/elf_layout.h"
 #include "agent/process/mapped_file.h"
+#include "agent/process/task.h"
 #include "profile/symbols/build_id.h"
 
 /* A file with the same values is the same file, unchanged. */
@@ -66,7 +67,7 @@ struct image *image_hold(struct image *image);
 void image_release(struct image *image);
 
 /* Makes sure that image->fd is open, with the help of a thread that maps it from start to end. */
-bool image_reach(struct image *image, pid_t tid, uint64_t start, uint64_t end);
+bool image_reach(struct image *image, struct task task, uint64_t start, uint64_t end);
 /* Returns how many bytes there were. */
 size_t image_read(struct image *image, uint64_t offset, void *out, size_t size);
 /* The same by an address in the file's tables. False unless all the bytes are there. */

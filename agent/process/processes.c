@@ -123,6 +123,25 @@ static struct image *find_image(struct processes *processes, const struct proces
 	return images_get(processes->images, &file);
 }
 
+/* That is so if the process could not be read before, or if its exec was not reported. */
+static bool is_news(const struct process *process, const struct image *executable)
+{
+	const char *known = process->executable ? process->executable->build_id : "";
+
+	return !process->path || (executable && strcmp(known, executable->build_id) != 0);
+}
+
+/* Takes over path. */
+static void set_executable(struct process *process, char *path, struct image *image)
+{
+	free(process->path);
+	image_release(process->executable);
+	process->path = path;
+	process->executable = image_hold(image);
+	claim_clear(&process->identity.claim);
+	process->needs_surroundings = process->needs_policy = true;
+}
+
 static void add_mapping(struct processes *processes, struct process *process,
 			struct mapping mapping, const char *path, pid_t tid, bool is_executable)
 {
@@ -130,10 +149,8 @@ static void add_mapping(struct processes *processes, struct process *process,
 	AUTO_FREE char *name = xstrndup(path, strlen(path) - deleted);
 
 	mapping.image = find_image(processes, process, &mapping, name, tid);
-	if (is_executable && !process->path) {
-		process->path = MOVE(name);
-		process->executable = image_hold(mapping.image);
-	}
+	if (is_executable && is_news(process, mapping.image))
+		set_executable(process, MOVE(name), mapping.image);
 	if (mapping.image && mapping.image->layout.is_go && !process->has_go_code)
 		process->has_go_code = process->needs_policy = true;
 	mappings_add(&process->mappings, mapping);
@@ -141,9 +158,10 @@ static void add_mapping(struct processes *processes, struct process *process,
 
 DEFINE_AUTO(stream, FILE, fclose)
 
-/* Leaves the process as it is if the thread is gone. */
-static void scan(struct processes *processes, struct process *process, pid_t tid, int64_t now_ns)
+/* Leaves the process as it is if it cannot be read. */
+static void scan(struct processes *processes, struct process *process, pid_t thread, int64_t now_ns)
 {
+	pid_t tid = task_live_thread((struct task){ process->pid, thread });
 	AUTO_CLEAR(mappings) struct mappings before = {};
 	AUTO_FREE char *line = NULL;
 	struct stat executable;
@@ -223,7 +241,9 @@ static void apply_mapping(struct processes *processes, struct process *process,
 
 	if (process->is_leaving)
 		forget_program(process);
-	add_mapping(processes, process, mapping, event->path, event->tid, event->inode != 0);
+	add_mapping(processes, process, mapping, event->path,
+		    task_live_thread((struct task){ event->pid, event->tid }),
+		    event->inode && process->exec_ns && !process->path);
 	size_t waiting = processes->unsettled.count;
 	if (process->needs_surroundings &&
 	    (!waiting || processes->unsettled.items[waiting - 1] != process->pid))
@@ -283,7 +303,7 @@ static void identify(struct processes *processes, struct process *process,
 	bool is_kernel = sample->flags & RECORD_KERNEL_THREAD;
 
 	if (!is_kernel && !process->is_leaving)
-		read_surroundings(processes, process, (pid_t)sample->tid);
+		read_surroundings(processes, process, task_live_thread(task_of(sample)));
 
 	struct identity_facts facts = { process->path, process->executable, process->surroundings,
 					is_kernel ? processes->system.release : NULL };

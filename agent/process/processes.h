@@ -47,7 +47,10 @@ void processes_settle(struct processes *processes);
 /* The process that a sample was taken in, with its identity. Valid until the next call. */
 struct process *processes_find(struct processes *processes, const struct record_header *sample,
 			       bool has_user_stack);
-/* For an address in no known mapping. False if the last look was too recent to take another. */
+/*
+ * For an address in no known mapping. False if the last look was too recent to take another.
+ * Otherwise find the process again, since it may have turned out to run another program.
+ */
 bool processes_look_again(struct processes *processes, struct process *process,
 			  const struct record_header *sample);
 

@@ -129,7 +129,7 @@ int libunwind_step(struct libunwind *libunwind, const struct sample *sample,
 	unw_cursor_t cursor;
 	uint64_t in_file;
 
-	if (!image_reach(image, (pid_t)sample->header.tid, mapping->start, mapping->end) ||
+	if (!image_reach(image, task_of(&sample->header), mapping->start, mapping->end) ||
 	    !elf_layout_address(&image->layout, address - mapping->start + mapping->offset,
 				&in_file))
 		return -ENOENT;

@@ -85,7 +85,7 @@ static struct rule make_rule(struct rule_cache *cache, struct image *image, uint
 }
 
 const struct rule *rule_cache_find(struct rule_cache *cache, const struct mapping *mapping,
-				   pid_t tid, uint64_t offset, bool is_call)
+				   struct task task, uint64_t offset, bool is_call)
 {
 	static const struct rule unreadable;
 	struct image *image = mapping->image;
@@ -97,7 +97,7 @@ const struct rule *rule_cache_find(struct rule_cache *cache, const struct mappin
 	uint32_t at = idmap_get(&cache->by_key, key);
 	if (at != IDMAP_NONE)
 		return &cache->rules[at];
-	if (!image_reach(image, tid, mapping->start, mapping->end))
+	if (!image_reach(image, task, mapping->start, mapping->end))
 		return &unreadable;
 	/* Starting afresh drops those of programs that are gone; the others soon come back. */
 	if (cache->by_key.count == AGENT_MAX_RULES)

@@ -14,4 +14,4 @@ void rule_cache_free(struct rule_cache *cache);
  * reached through the thread if it has to be read. The result is valid until the next call.
  */
 const struct rule *rule_cache_find(struct rule_cache *cache, const struct mapping *mapping,
-				   pid_t tid, uint64_t offset, bool is_call);
+				   struct task task, uint64_t offset, bool is_call);

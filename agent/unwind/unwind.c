@@ -57,7 +57,7 @@ static uint64_t offset_in_file(const struct mapping *mapping, uint64_t address)
 static const struct rule *find_rule(struct unwinder *unwinder, const struct mapping *mapping,
 				    uint64_t address, bool is_call)
 {
-	return rule_cache_find(unwinder->rules, mapping, (pid_t)unwinder->sample->header.tid,
+	return rule_cache_find(unwinder->rules, mapping, task_of(&unwinder->sample->header),
 			       offset_in_file(mapping, address), is_call);
 }
 

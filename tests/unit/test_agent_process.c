@@ -4,6 +4,7 @@
 
 #include "agent/limits.h"
 #include "agent/process/processes.h"
+#include "base/file.h"
 #include "base/rng.h"
 #include "base/text.h"
 #include "schema/limits.h"
@@ -155,6 +156,54 @@ static void test_after_lost_events_the_mappings_are_read_again(void **state)
 	assert_string_equal(basename(process->path), program_invocation_short_name);
 }
 
+static void test_a_thread_that_has_ended_does_not_cost_its_process_the_name(void **state)
+{
+	struct table *table = *state;
+	struct record_header sample = { 2, 1, { 1, 1 }, getpid(), NO_SUCH_PID };
+	const struct process *process = processes_find(table->processes, &sample, true);
+
+	assert_non_null(process->surroundings);
+	assert_non_null(process->executable);
+	assert_string_equal(process->identity.claim.release, process->executable->build_id);
+}
+
+static void test_a_binary_is_reached_after_the_sampled_thread_has_ended(void **state)
+{
+	struct table *table = *state;
+	struct record_header sample = { 2, 1, { 1, 1 }, getpid(), NO_SUCH_PID };
+	const struct process *process = processes_find(table->processes, &sample, true);
+	const struct mapping *mapping = mappings_find(&process->mappings, (uintptr_t)apply);
+
+	if (geteuid())
+		skip(); /* /proc/PID/map_files is root's */
+	/* As if it were deleted or in a container, and its descriptor had been idle. */
+	*mapping->image->path = 0;
+	fd_close(&mapping->image->fd);
+	assert_true(image_reach(mapping->image, task_of(&sample), mapping->start, mapping->end));
+}
+
+/* The kernel tells of lost events only with the next event, which may be long after. */
+static void test_an_exec_that_was_missed_before_the_first_sample_is_made_good(void **state)
+{
+	struct table *table = *state;
+	struct record_header sample = { 2, 1, { 1, 1 }, getpid(), getpid() };
+	struct stat shell;
+
+	assert_int_equal(stat("/bin/sh", &shell), 0);
+	apply(table, TASK_EXEC, getpid(), NULL);
+	processes_apply(table->processes,
+			&(struct task_event){ TASK_MAPPING, 1, getpid(), getpid(), .start = 0x1000,
+					      .end = 0x2000, .inode = shell.st_ino,
+					      .path = "/bin/sh" });
+
+	struct process *process = processes_find(table->processes, &sample, true);
+	assert_string_equal(process->identity.claim.release, process->executable->build_id);
+	assert_true(processes_look_again(table->processes, process, &sample));
+	process = processes_find(table->processes, &sample, true);
+	assert_string_equal(basename(process->path), program_invocation_short_name);
+	assert_string_equal(process->identity.claim.release, process->executable->build_id);
+}
+
 static void test_the_table_is_bounded(void **state)
 {
 	struct table *table = *state;
@@ -177,6 +226,9 @@ int main(void)
 		cmocka_unit_test(test_a_users_session_is_no_unit),
 		TABLE_TEST(test_exec_changes_the_service_once_the_new_program_is_mapped),
 		TABLE_TEST(test_after_lost_events_the_mappings_are_read_again),
+		TABLE_TEST(test_a_thread_that_has_ended_does_not_cost_its_process_the_name),
+		TABLE_TEST(test_a_binary_is_reached_after_the_sampled_thread_has_ended),
+		TABLE_TEST(test_an_exec_that_was_missed_before_the_first_sample_is_made_good),
 		TABLE_TEST(test_the_table_is_bounded),
 	};
 

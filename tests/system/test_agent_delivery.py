@@ -187,16 +187,18 @@ class Binaries(DeliveryCase):
         agent.wait_for("windows_sent_total", 1)
         self.assertIn("subject was not uploaded: HTTP 500", agent.stop())
 
-    def test_uploads_that_a_proxy_turns_away_hold_up_no_window(self):
-        for method, status in (("PUT", 504), ("HEAD", 403)):
-            with self.subTest(method):
-                collector = self.collector(lambda request, _, method=method, status=status:
-                                           status if request.command == method else None)
-                agent = self.sending(collector)
-                wait_until(lambda collector=collector: collector.windows, "a window")
-                collector.interfere = lambda *_: None
-                agent.stop()
-                self.assertIn(build_id(build("subject.c")), collector.binaries)
+    def check_turned_away(self, method, status):
+        collector = self.collector(lambda request, _: status if request.command == method else None)
+        self.sending(collector)
+        wait_until(lambda: collector.windows, "a window")
+        collector.interfere = lambda *_: None
+        wait_until(lambda: build_id(build("subject.c")) in collector.binaries, "the binary")
+
+    def test_uploads_that_time_out_in_a_proxy_hold_up_no_window(self):
+        self.check_turned_away("PUT", 504)
+
+    def test_uploads_that_a_proxy_forbids_hold_up_no_window(self):
+        self.check_turned_away("HEAD", 403)
 
     def test_uploads_can_be_turned_off(self):
         collector = self.collector()

@@ -6,14 +6,9 @@
 #include "schema/limits.h"
 #include "store/samples.h"
 
-struct totals {
-	int64_t start, end;
-	double cpu_ns, samples;
-};
-
 static void add_cells(void *context, const struct cell *cells, size_t count)
 {
-	struct totals *totals = context;
+	struct stack_totals *totals = context;
 
 	for (const struct cell *cell = cells; cell < cells + count; cell++) {
 		totals->start = MIN(totals->start, cell->start);
@@ -91,20 +86,28 @@ static int add_stacks(struct profile *profile, uint32_t group, const struct call
 	return 0;
 }
 
-static int read_profile(struct store *store, const struct selection *selection,
-			struct profile *profile, struct error *error)
+int query_stacks(struct store *store, const struct selection *selection, struct calltree *tree,
+		 struct stack_totals *totals, struct error *error)
 {
 	struct sums_query sums = { SUMS_BY_STEP, selection->service, selection->release,
 				   selection->from, selection->to };
 	struct stacks_query stacks = { selection->service, selection->release, selection->from,
 				       selection->to };
-	AUTO(calltree) struct calltree *tree = calltree_new();
-	struct totals totals = { .start = INT64_MAX };
-	int err = store_scan_sums(store, &sums, &(struct sums_visitor){ add_cells, NULL, &totals },
-				  error);
 
-	if (!err && totals.samples)
-		err = store_read_stacks(store, &stacks, tree, error);
+	*totals = (struct stack_totals){ .start = INT64_MAX };
+
+	int err = store_scan_sums(store, &sums, &(struct sums_visitor){ add_cells, NULL, totals },
+				  error);
+	return err || !totals->samples ? err : store_read_stacks(store, &stacks, tree, error);
+}
+
+static int read_profile(struct store *store, const struct selection *selection,
+			struct profile *profile, struct error *error)
+{
+	AUTO(calltree) struct calltree *tree = calltree_new();
+	struct stack_totals totals;
+	int err = query_stacks(store, selection, tree, &totals, error);
+
 	if (err || !totals.samples)
 		return err;
 	profile->start_ns = MIN(totals.start, INT64_MAX / NS_PER_S) * NS_PER_S;

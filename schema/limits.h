@@ -48,6 +48,8 @@
 #define LIMIT_SILENCE_S 300
 /* In one answer: over four months by the minute. As JSON in memory, each takes almost 1 KB. */
 #define LIMIT_SERIES_POINTS 200000u
+/* In one flame graph: four times what the page asks for, and about 40 MB as JSON in memory. */
+#define LIMIT_FLAME_NODES 200000u
 /* No host has this many busy cores. Nanoseconds that are read as samples come to millions. */
 #define LIMIT_IMPORT_CORES 100000
 /* Queries that wait for a thread. With more, the last would be stale when it is answered. */

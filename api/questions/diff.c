@@ -7,24 +7,13 @@
 enum side { BEFORE, AFTER, SIDES };
 
 struct values {
-	struct selection sides[SIDES];
+	struct selection_pair pair;
 	uint64_t limit;
 	bool by_inclusive;
 };
 
 #define FIELD(name) offsetof(struct values, name)
 static const struct setting settings[] = {
-	{ "service", parse_text, FIELD(sides[AFTER].service), NULL, "the service", "NAME",
-	  .required = true },
-	{ "baseline", parse_text, FIELD(sides[BEFORE].release), NULL, "the release before",
-	  "NAME" },
-	{ "candidate", parse_text, FIELD(sides[AFTER].release), NULL, "the release after", "NAME" },
-	{ "baseline-from", parse_timestamp, FIELD(sides[BEFORE].from), NULL,
-	  "when the baseline begins" },
-	{ "baseline-to", parse_timestamp, FIELD(sides[BEFORE].to), NULL, "when it ends" },
-	{ "candidate-from", parse_timestamp, FIELD(sides[AFTER].from), NULL,
-	  "when the candidate begins" },
-	{ "candidate-to", parse_timestamp, FIELD(sides[AFTER].to), NULL, "when it ends" },
 	{ "limit", parse_count, FIELD(limit), "20", "how many functions; 0 for all" },
 	{ "inclusive", parse_flag, FIELD(by_inclusive), NULL,
 	  "rank by the change of inclusive CPU instead of self CPU" },
@@ -51,17 +40,12 @@ static void comparison_clear(struct comparison *comparison)
 	idmap_clear(&comparison->positions);
 }
 
-static int read_side(struct selection selection, struct store *store, struct top *out,
+static int read_side(const struct selection *selection, struct store *store, struct top *out,
 		     struct error *error)
 {
-	if (!selection.release && !selection.from && !selection.to)
-		return error_set(error, -EINVAL, "give its release or its time");
+	int err = query_top(store, selection, TOP_BY_SELF, SIZE_MAX, out, error);
 
-	int err = selection_complete(&selection, error);
-	if (!err)
-		err = query_top(store, &selection, TOP_BY_SELF, SIZE_MAX, out, error);
-	return err || out->functions.count ? err :
-					     selection_explain_empty(&selection, store, error);
+	return err || out->functions.count ? err : selection_explain_empty(selection, store, error);
 }
 
 static void add_side(struct comparison *comparison, enum side side)
@@ -117,11 +101,13 @@ static int answer_diff(const void *context, struct store *store, struct answer *
 {
 	struct values values = *(const struct values *)context;
 	AUTO_CLEAR(comparison) struct comparison comparison = {};
+	int err = selection_pair_complete(&values.pair, error);
 
-	values.sides[BEFORE].service = values.sides[AFTER].service;
+	if (err)
+		return err;
 	for (enum side side = 0; side < SIDES; side++) {
-		int err = read_side(values.sides[side], store, &comparison.sides[side], error);
-
+		err = read_side(side == BEFORE ? &values.pair.baseline : &values.pair.candidate,
+				store, &comparison.sides[side], error);
 		if (err)
 			return error_wrap(error, err,
 					  side == BEFORE ? "--baseline" : "--candidate");
@@ -146,5 +132,5 @@ const struct question diff_question = {
 	.name = "diff",
 	.answer = answer_diff,
 	.values_size = sizeof(struct values),
-	.tables = { { settings } },
+	.tables = { { pair_settings, FIELD(pair) }, { settings } },
 };

@@ -17,6 +17,20 @@ const struct setting selection_settings[] = {
 	{},
 };
 
+#define PAIR(name) offsetof(struct selection_pair, name)
+const struct setting pair_settings[] = {
+	{ "service", parse_text, PAIR(candidate.service), NULL, "the service", "NAME",
+	  .required = true },
+	{ "baseline", parse_text, PAIR(baseline.release), NULL, "the release before", "NAME" },
+	{ "candidate", parse_text, PAIR(candidate.release), NULL, "the release after", "NAME" },
+	{ "baseline-from", parse_timestamp, PAIR(baseline.from), NULL, "when the baseline begins" },
+	{ "baseline-to", parse_timestamp, PAIR(baseline.to), NULL, "when it ends" },
+	{ "candidate-from", parse_timestamp, PAIR(candidate.from), NULL,
+	  "when the candidate begins" },
+	{ "candidate-to", parse_timestamp, PAIR(candidate.to), NULL, "when it ends" },
+	{},
+};
+
 int selection_complete(struct selection *selection, struct error *error)
 {
 	char from[TIMESTAMP_TEXT_SIZE], to[TIMESTAMP_TEXT_SIZE];
@@ -27,6 +41,22 @@ int selection_complete(struct selection *selection, struct error *error)
 	return error_set(error, -EINVAL, "the range from %s to %s is empty",
 			 timestamp_format(selection->from, from),
 			 timestamp_format(selection->to, to));
+}
+
+static int complete_side(struct selection *side, const char *flag, struct error *error)
+{
+	int err = side->release || side->from || side->to ?
+			  selection_complete(side, error) :
+			  error_set(error, -EINVAL, "give its release or its time");
+
+	return err ? error_wrap(error, err, "%s", flag) : 0;
+}
+
+int selection_pair_complete(struct selection_pair *pair, struct error *error)
+{
+	pair->baseline.service = pair->candidate.service;
+	return complete_side(&pair->baseline, "--baseline", error) ?:
+		       complete_side(&pair->candidate, "--candidate", error);
 }
 
 static bool matches(const char *wanted, const char *name)
@@ -116,4 +146,17 @@ void measures_to_json(const struct measures *measures, json_t *object)
 	json_object_set_new(object, "gcpu", json_measure(measures->gcpu));
 	json_object_set_new(object, "cores", json_measure(measures->cores));
 	json_object_set_new(object, "samples", json_integer((json_int_t)measures->samples));
+}
+
+json_t *series_to_json(const struct series *series)
+{
+	json_t *rows = json_array();
+
+	LIST_EACH(point, series) {
+		json_t *row = json_pack("{so}", "time", json_time(point->time));
+
+		measures_to_json(&point->measures, row);
+		json_array_append_new(rows, row);
+	}
+	return rows;
 }

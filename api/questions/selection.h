@@ -7,6 +7,15 @@
 /* Fills a struct selection. */
 extern const struct setting selection_settings[];
 
+struct selection_pair {
+	struct selection baseline, candidate;
+};
+
+/* Fills a struct selection_pair, whose service is left in the candidate. */
+extern const struct setting pair_settings[];
+
+/* Gives each side the service and a missing end. -EINVAL if one has neither release nor time. */
+int selection_pair_complete(struct selection_pair *pair, struct error *error);
 /* Gives a missing end its value. -EINVAL if the range is empty. */
 int selection_complete(struct selection *selection, struct error *error);
 /*
@@ -21,3 +30,4 @@ int selection_note_empty(const struct selection *selection, struct store *store,
 /* Adds the members that say which function this is. */
 void function_to_json(const struct function *function, json_t *object);
 void measures_to_json(const struct measures *measures, json_t *object);
+json_t *series_to_json(const struct series *series);

@@ -56,13 +56,7 @@ static int answer_series(const void *context, struct store *store, struct answer
 				 "the series has more than the limit of %u points; give a longer "
 				 "--step or a shorter range",
 				 LIMIT_SERIES_POINTS);
-	answer->json = json_array();
-	LIST_EACH(point, &series) {
-		json_t *row = json_pack("{so}", "time", json_time(point->time));
-
-		measures_to_json(&point->measures, row);
-		json_array_append_new(answer->json, row);
-	}
+	answer->json = series_to_json(&series);
 	if (functions.count > 1)
 		answer_note(answer,
 			    "this is the sum of %zu functions of that name; --variant picks one",

@@ -1,6 +1,7 @@
 #include "api/question_route.h"
 
 #include "api/question.h"
+#include "api/response.h"
 #include "base/file.h"
 
 /* A download up to this size needs no disk, and so works when the disk is full. */
@@ -73,9 +74,11 @@ static int reply_json(struct request *request, struct store *store, struct answe
 {
 	int err = question_answer(request->question, &request->parameters, store, answer, error);
 
-	if (!err)
-		request_reply_json(request, MOVE(answer->json));
-	return err;
+	if (err)
+		return err;
+	request_reply_json(request, MOVE(answer->json));
+	response_compress(request);
+	return 0;
 }
 
 /* NULL for NULL. */

@@ -13,6 +13,8 @@ struct reply {
 	char *note, *manifest; /* for the headers of api/question.h; printable ASCII */
 	char *allow;	       /* the path's methods, if it was asked with another */
 	bool closes;	       /* the connection */
+	const char *policy;    /* a Content-Security-Policy; NULL allows nothing */
+	bool is_gzipped, is_immutable;
 };
 
 struct request {

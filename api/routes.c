@@ -6,6 +6,7 @@
 #include "api/import_route.h"
 #include "api/metrics_route.h"
 #include "api/notify_routes.h"
+#include "api/page/routes.h"
 #include "api/pyroscope_route.h"
 #include "api/question_route.h"
 #include "api/questions.h"
@@ -35,6 +36,12 @@ static const struct route routes[] = {
 	{ "HEAD", WIRE_PATH_BINARIES, head_binary, ROLE_INGEST, LANE_STATUS },
 	{ "PUT", WIRE_PATH_BINARIES, put_binary, ROLE_INGEST, LANE_BINARIES, BODY_ON_DISK,
 	  LIMIT_BINARY_BYTES },
+	{ "GET", "/", get_page, ROLE_ANYONE, LANE_NONE },
+	{ "GET", "/findings/", get_page, ROLE_ANYONE, LANE_NONE },
+	{ "GET", "/fleet", get_page, ROLE_ANYONE, LANE_NONE },
+	{ "GET", "/service", get_page, ROLE_ANYONE, LANE_NONE },
+	{ "GET", "/compare", get_page, ROLE_ANYONE, LANE_NONE },
+	{ "GET", "/assets/", get_asset, ROLE_ANYONE, LANE_NONE },
 };
 
 /* clang-format off */
@@ -43,6 +50,12 @@ static const struct question *const questions[] = {
 	&series_question,
 	&diff_question,
 	&profile_question,
+	&flame_question,
+	&flame_diff_question,
+	&services_question,
+	&rollout_question,
+	&evidence_question,
+	&report_question,
 	&releases_question,
 	&add_release_question,
 	&export_question,

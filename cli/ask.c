@@ -13,7 +13,7 @@ struct inquiry {
 	void *values;		    /* only checked here; the answer is made from the texts */
 	struct parameters parameters;
 	const char *output;
-	bool json;
+	bool json, html;
 };
 
 #define FIELD(name) offsetof(struct inquiry, name)
@@ -23,6 +23,12 @@ static const struct setting json_settings[] = {
 };
 static const struct setting download_settings[] = {
 	{ "output", parse_text, FIELD(output), "-", "the file to write; - is standard output",
+	  "FILE", 'o' },
+	{},
+};
+static const struct setting html_settings[] = {
+	{ "html", parse_flag, FIELD(html), NULL, "write a web page that needs no other file" },
+	{ "output", parse_text, FIELD(output), "-", "the file for --html; - is standard output",
 	  "FILE", 'o' },
 	{},
 };
@@ -64,6 +70,7 @@ static int parse(struct inquiry *inquiry, int argc, char **argv, struct command_
 	const struct setting_group groups[] = {
 		{ inquiry->flags.items, inquiry->values },
 		{ asking->question->is_download ? download_settings : json_settings, inquiry },
+		{ asking->html_question ? html_settings : (const struct setting[]){ {} }, inquiry },
 		TARGET_GROUPS(&inquiry->target),
 		{}
 	};
@@ -71,6 +78,10 @@ static int parse(struct inquiry *inquiry, int argc, char **argv, struct command_
 				error);
 	if (err)
 		return err;
+	if (inquiry->html && inquiry->json)
+		return error_set(error, -EINVAL, "give either --html or --json, not both");
+	if (asking->html_question && !inquiry->html && strcmp(inquiry->output, "-") != 0)
+		return error_set(error, -EINVAL, "-o goes with --html");
 	parameters_add_given(&inquiry->parameters, line, inquiry->flags.items);
 	if (arguments)
 		parameters_add(&inquiry->parameters, asking->argument, line->arguments.items[0]);
@@ -101,7 +112,7 @@ static int publish_with_manifest(struct file_draft *data, const char *output,
 	return file_draft_publish(data, error) ?: file_draft_publish(&draft, error);
 }
 
-static int download(struct inquiry *inquiry, struct error *error)
+static int download(struct inquiry *inquiry, const struct question *question, struct error *error)
 {
 	const struct asking *asking = inquiry->asking;
 	AUTO_CLEAR(file_draft) struct file_draft draft = {};
@@ -112,9 +123,11 @@ static int download(struct inquiry *inquiry, struct error *error)
 	if (asking->is_binary && asking->is_binary(&inquiry->parameters) &&
 	    isatty(fileno(draft.stream)))
 		return error_set(error, -EINVAL, "this format is not text; give -o FILE");
+	if (inquiry->html && isatty(fileno(draft.stream)))
+		return error_set(error, -EINVAL, "a web page is for a browser; give -o FILE");
 
 	AUTO_CLEAR(answer) struct answer answer = { .stream = draft.stream };
-	err = target_ask(&inquiry->target, asking->question, &inquiry->parameters, &answer, error);
+	err = target_ask(&inquiry->target, question, &inquiry->parameters, &answer, error);
 	if (err)
 		return err;
 	if (answer.json && draft.temporary)
@@ -132,7 +145,9 @@ int ask(const struct asking *asking, int argc, char **argv, struct command_line 
 	if (err)
 		return err;
 	if (asking->question->is_download)
-		return download(&inquiry, error);
+		return download(&inquiry, asking->question, error);
+	if (inquiry.html)
+		return download(&inquiry, asking->html_question, error);
 	err = target_ask(&inquiry.target, asking->question, &inquiry.parameters, &answer, error);
 	if (err)
 		return err;

@@ -20,6 +20,8 @@ struct asking {
 	void (*from_output)(const char *path, struct parameters *parameters);
 	/* May be NULL. Whether this download would garble a terminal. */
 	bool (*is_binary)(const struct parameters *parameters);
+	/* May be NULL. The download, with the same parameters, that --html asks for instead. */
+	const struct question *html_question;
 	/* May be NULL. With --data, first does what a collector would have done on its timers. */
 	int (*prepare)(struct store *store, struct error *error);
 };

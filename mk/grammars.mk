@@ -10,10 +10,11 @@ grammar_package = $(if $(filter typescript tsx,$(1)),typescript/$(1),$(1))
 grammar_sources = $(NPM_DIR)/node_modules/tree-sitter-$(call grammar_package,$(1))/src
 
 # Without --ignore-scripts, npm would run the packages' code and build bindings for Node.
+NPM_INSTALL := npm ci --ignore-scripts --legacy-peer-deps --no-audit --no-fund \
+	--no-update-notifier --loglevel=error
+
 $(NPM_DIR)/installed: package.json package-lock.json
-	$(call say,NPM) cp $^ $(@D) && cd $(@D) && \
-		npm ci --ignore-scripts --legacy-peer-deps --no-audit --no-fund \
-			--no-update-notifier --loglevel=error >/dev/null
+	$(call say,NPM) cp $^ $(@D) && cd $(@D) && $(NPM_INSTALL) --omit=dev >/dev/null
 	@touch $@
 
 $(NPM_DIR)/grammars/%.o: $(NPM_DIR)/installed

@@ -1,0 +1,45 @@
+/** A report: one file with its data inside, as api/page/report.c writes it. */
+import type { VNode } from "preact";
+
+import type { Evidence, Explanation, Time } from "./api/types";
+import { Sheet } from "./finding/sheet";
+import { PlaceContext, usePrivatePlace } from "./navigation";
+import { Moment } from "./parts/layout";
+import { Shell } from "./parts/shell";
+
+/** The content of each kind of report. */
+interface Contents {
+  finding: { finding: Explanation; evidence: Evidence };
+}
+
+export interface ReportData<Kind extends keyof Contents = keyof Contents> {
+  kind: Kind;
+  written_at: Time;
+  content: Contents[Kind];
+}
+
+const VIEWS: { [Kind in keyof Contents]: (content: Contents[Kind]) => VNode } = {
+  finding: ({ finding, evidence }) => (
+    <Sheet
+      finding={finding}
+      evidence={{ value: evidence, error: undefined, isLoading: false, reload: () => undefined }}
+    />
+  ),
+};
+
+export function Report({ kind, written_at: time, content }: ReportData): VNode {
+  return (
+    <PlaceContext.Provider value={usePrivatePlace()}>
+      <Shell
+        viewKey=""
+        header={
+          <span class="note">
+            As of <Moment time={time} />
+          </span>
+        }
+      >
+        {VIEWS[kind](content)}
+      </Shell>
+    </PlaceContext.Provider>
+  );
+}

@@ -18,6 +18,8 @@ class Demo(Case):
         culprit = finding["suspects"][0]
         self.assertEqual((finding["release"], culprit["subject"], culprit["confidence"] >= 0.5),
                          ("v2", "Accept product codes in any case", True), done.stdout)
+        self.assertTrue(done.stdout.endswith(f"/findings/{finding['id']}\n"), done.stdout)
+        self.assertIn(culprit["commit"], (self.work / "demo/report.html").read_text())
         rows = map(json.loads, (self.work / "demo/tuples.jsonl").read_text().splitlines())
         row, = (row for row in rows if row["function"] == "find_product")
         self.assertEqual((row["label"], row["commits"]), ("regression", [culprit["commit"]]))

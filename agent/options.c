@@ -45,12 +45,14 @@ static const struct setting live_settings[] = {
 	{},
 };
 
+#define WHOLE_HOST "to sample the whole host, leave out both pid and cgroup"
+
 /* What is sampled never changes under a running agent, so no reload can widen it. */
 static const struct setting fixed_settings[] = {
 	{ "pid", parse_list, FIELD(profiler.sampler.scope.pids), NULL,
-	  "sample this process and its descendants; repeatable", "N" },
+	  "sample this process and its descendants; repeatable", "N", .if_empty = WHOLE_HOST },
 	{ "cgroup", parse_text, FIELD(profiler.sampler.scope.cgroup), NULL,
-	  "sample this cgroup and those below it", "PATH" },
+	  "sample this cgroup and those below it", "PATH", .if_empty = WHOLE_HOST },
 	{ "output", parse_text, FIELD(output), NULL, "write windows to this folder instead",
 	  "DIR" },
 	{ "spool", parse_text, FIELD(sender.spool), NULL, "keep unsent windows here, not in memory",

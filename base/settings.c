@@ -111,6 +111,9 @@ static int assign(struct settings_reader *reader, const struct slot *slot,
 	const struct setting *setting = slot->setting;
 	int err = setting_is_path(setting) ? reader_resolve_credential(reader, &given->text) : 0;
 
+	if (setting->if_empty && !*given->text)
+		err = error_set(reader->error, -EINVAL, "the value is empty; %s",
+				setting->if_empty);
 	if (!err)
 		err = setting->parse(given->text, slot->field, reader->error);
 	if (err && given->origin)

@@ -52,6 +52,9 @@ struct setting {
 	bool required;
 	bool is_secret;		/* so it is never printed */
 	const char *credential; /* a daemon's credential that is the default, if it exists */
+	/* Makes an empty value an error with this advice, where it would else restore the default.
+	 */
+	const char *if_empty;
 };
 
 /* A table and the struct that it fills. Lists of them end with {}. */

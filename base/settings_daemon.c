@@ -32,6 +32,8 @@ static void read_variable(struct settings_reader *reader, struct slot *slot)
 	for (char *rest = text, *value; (value = strsep(&rest, separators));)
 		if (*(value = text_trim(value)))
 			reader_give(reader, slot, LAYER_ENVIRONMENT, value, name);
+	if (slot->setting->if_empty && getenv(name) && slot->layer < LAYER_ENVIRONMENT)
+		reader_give(reader, slot, LAYER_ENVIRONMENT, "", name);
 }
 
 /* Only a warning, since Kubernetes makes up variables from the names of services. */

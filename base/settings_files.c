@@ -90,9 +90,9 @@ static int read_assignment(struct settings_reader *reader, char *text, const str
 
 	const char *value = read_value(rest);
 	AUTO_FREE char *path = NULL;
-	if (place->folder && setting_is_path(slot->setting) && is_relative_path(value))
+	if (*value && place->folder && setting_is_path(slot->setting) && is_relative_path(value))
 		path = xasprintf("%s/%s", place->folder, value);
-	if (*value)
+	if (*value || slot->setting->if_empty)
 		reader_give(reader, slot, LAYER_FILES, path ?: value, place->origin);
 	else
 		reader_reset(reader, slot, LAYER_FILES);

@@ -67,6 +67,22 @@ class Sources(SettingsCase):
         self.assertEqual(excluded(), ["c"])
         self.assertEqual(excluded(STACKSHIFT_AGENT_EXCLUDE="d\ne f"), ["d", "e f"])
 
+    def test_an_empty_scope_never_means_the_whole_host(self):
+        advice = "the value is empty; to sample the whole host, leave out both pid and cgroup"
+        for name in "pid", "cgroup":
+            variable = f"STACKSHIFT_AGENT_{name.upper()}"
+            self.write("agent.conf", f"collector = {URL}\n")
+            for empty in "", " \n":
+                self.assertIn(f"{variable}: {name}: {advice}",
+                              self.complaint(AGENT, **{variable: empty}))
+            self.assertIn(f"--{name}: {advice}", self.complaint(AGENT, f"--{name}", ""))
+            for empty in "", ' ""', " # to be filled in":
+                self.write("agent.conf", f"collector = {URL}\npid = {os.getpid()}\n{name} ={empty}")
+                self.assertIn(f"agent.conf, line 3: {name}: {advice}", self.complaint(AGENT))
+        self.write("agent.conf", f"collector = {URL}\n")
+        self.assertIn(("pid", str(os.getpid()), "STACKSHIFT_AGENT_PID"),
+                      self.in_force(AGENT, STACKSHIFT_AGENT_PID=f"\n{os.getpid()}\n"))
+
     def test_a_relative_path_starts_at_its_file(self):
         self.write("agent.conf", f"collector = {URL}\nspool = unsent\n")
         self.write("agent.conf.d/a.conf", "token-file = token\n")

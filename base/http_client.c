@@ -211,6 +211,10 @@ static void set_connection(CURL *curl, const struct http_credentials *credential
 	if (credentials->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, credentials->ca_file);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+		/* Or else a replaced file would be ignored for a day. */
+		curl_easy_setopt(curl, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
 	}
 }
 

@@ -26,6 +26,8 @@ struct dispatch {
 	const struct store_options *store_options;
 	pthread_mutex_t *turn;
 	const _Atomic int64_t *deadline_ns;
+	health_reporter *report;
+	void *context;
 	struct store *store;
 	struct alert_route *route;
 	struct http_client *client;
@@ -42,9 +44,11 @@ struct dispatch {
 };
 
 struct dispatch *dispatch_new(const struct store_options *store, pthread_mutex_t *turn,
-			      const _Atomic int64_t *deadline_ns)
+			      const _Atomic int64_t *deadline_ns, health_reporter *report,
+			      void *context)
 {
-	return xmemdup(&(struct dispatch){ store, turn, deadline_ns }, sizeof(struct dispatch));
+	return xmemdup(&(struct dispatch){ store, turn, deadline_ns, report, context },
+		       sizeof(struct dispatch));
 }
 
 static void start_afresh(struct dispatch *dispatch)
@@ -53,6 +57,7 @@ static void start_afresh(struct dispatch *dispatch)
 	idmap_clear(&dispatch->failed);
 	idmap_clear(&dispatch->refused);
 	dispatch->look_ns = dispatch->send_ns = dispatch->remind_ns = dispatch->pause_s = 0;
+	dispatch->is_behind = false;
 }
 
 void dispatch_set_route(struct dispatch *dispatch, struct alert_route *route)
@@ -69,11 +74,6 @@ void dispatch_free(struct dispatch *dispatch)
 	if (dispatch->store)
 		store_close(dispatch->store);
 	free(dispatch);
-}
-
-const struct route_health *dispatch_health(const struct dispatch *dispatch)
-{
-	return &dispatch->health;
 }
 
 static bool is_stopping(const struct dispatch *dispatch)
@@ -138,90 +138,9 @@ static int post(struct dispatch *dispatch, const json_t *message)
 	return err;
 }
 
-static uint64_t content_of(const struct notice *notice)
-{
-	uint64_t sum = 0;
-
-	LIST_EACH(alert, &notice->news)
-		sum += hash_text((*alert)->id, (*alert)->status);
-	return sum;
-}
-
-static bool is_among(const struct idmap *set, const struct notice *notice)
-{
-	return idmap_get(set, content_of(notice)) != IDMAP_NONE;
-}
-
-static void set_aside(struct dispatch *dispatch, const struct notice *notice, bool is_refused)
-{
-	idmap_add(is_refused ? &dispatch->refused : &dispatch->failed, content_of(notice), 0);
-	dispatch->health.refused += is_refused;
-	if (is_refused)
-		dispatch->refused_ns = clock_monotonic_ns();
-}
-
-/* Giving up would have the message sent again. */
-static void save_patiently(struct dispatch *dispatch, struct ledger *ledger,
-			   const struct notice *notice)
-{
-	struct error error = {};
-
-	while (ledger_save(ledger, notice, &error) && !is_stopping(dispatch)) {
-		note_failure(dispatch, &error, "nothing is sent until the store takes writes");
-		sleep(1);
-	}
-}
-
-static void deliver(struct dispatch *dispatch, struct ledger *ledger, const struct notice *notice)
-{
-	uint64_t id = outbox_begin(&ledger->outbox, notice, clock_unix_s());
-	AUTO(json) json_t *message = message_new(dispatch->route, &ledger->outbox, notice, id);
-	struct error error = {};
-
-	if (ledger_save(ledger, notice, &error)) {
-		back_off(dispatch, &error, 0);
-		return;
-	}
-
-	int err = post(dispatch, message);
-	if (err) {
-		set_aside(dispatch, notice, err == -EBADMSG);
-		return;
-	}
-	outbox_confirm(&ledger->outbox, notice, clock_unix_s());
-	save_patiently(dispatch, ledger, notice);
-	dispatch->health.pending--;
-	log_info("route %s was told: %s", dispatch->route->name, json_get_text(message, "summary"));
-}
-
 static bool may_send(const struct dispatch *dispatch)
 {
 	return clock_monotonic_ns() >= dispatch->send_ns && !is_stopping(dispatch);
-}
-
-/* One message that the receiver always fails on must not hold up the others. */
-static void deliver_all(struct dispatch *dispatch, struct ledger *ledger,
-			const struct notice_list *notices)
-{
-	int64_t end_ns = clock_monotonic_ns() + ROUND_NS;
-	size_t refused = 0, untried = 0;
-
-	if (dispatch->route->options.kind != RECEIVER_PAGERDUTY &&
-	    clock_monotonic_ns() - dispatch->refused_ns > REFUSED_RETRY_NS)
-		idmap_clear(&dispatch->refused);
-	LIST_EACH(notice, notices) {
-		refused += is_among(&dispatch->refused, notice);
-		untried += !is_among(&dispatch->refused, notice) &&
-			   !is_among(&dispatch->failed, notice);
-	}
-	dispatch->health.pending = notices->count;
-	dispatch->health.refused = refused;
-	if (!untried)
-		idmap_clear(&dispatch->failed);
-	LIST_EACH(notice, notices)
-		if (may_send(dispatch) && clock_monotonic_ns() < end_ns &&
-		    !is_among(&dispatch->refused, notice) && !is_among(&dispatch->failed, notice))
-			deliver(dispatch, ledger, notice);
 }
 
 static int post_reminder(struct dispatch *dispatch, struct ledger *ledger, struct notice *reminder)
@@ -268,6 +187,89 @@ static void remind_if_due(struct dispatch *dispatch, struct ledger *ledger)
 	if (may_send(dispatch))
 		dispatch->remind_ns = clock_monotonic_ns() +
 				      dispatch->route->options.resend_s * NS_PER_S;
+}
+
+static uint64_t content_of(const struct notice *notice)
+{
+	uint64_t sum = 0;
+
+	LIST_EACH(alert, &notice->news)
+		sum += hash_text((*alert)->id, (*alert)->status);
+	return sum;
+}
+
+static bool is_among(const struct idmap *set, const struct notice *notice)
+{
+	return idmap_get(set, content_of(notice)) != IDMAP_NONE;
+}
+
+static void set_aside(struct dispatch *dispatch, const struct notice *notice, bool is_refused)
+{
+	idmap_add(is_refused ? &dispatch->refused : &dispatch->failed, content_of(notice), 0);
+	dispatch->health.refused += is_refused;
+	if (is_refused)
+		dispatch->refused_ns = clock_monotonic_ns();
+}
+
+/* Giving up would have the message sent again. */
+static void save_patiently(struct dispatch *dispatch, struct ledger *ledger,
+			   const struct notice *notice)
+{
+	struct error error = {};
+
+	while (ledger_save(ledger, notice, &error) && !is_stopping(dispatch)) {
+		note_failure(dispatch, &error, "no news is sent until the store takes writes");
+		remind_if_due(dispatch, ledger);
+		dispatch->report(dispatch->context, &dispatch->health);
+		sleep(1);
+	}
+}
+
+static void deliver(struct dispatch *dispatch, struct ledger *ledger, const struct notice *notice)
+{
+	uint64_t id = outbox_begin(&ledger->outbox, notice, clock_unix_s());
+	AUTO(json) json_t *message = message_new(dispatch->route, &ledger->outbox, notice, id);
+	struct error error = {};
+
+	if (ledger_save(ledger, notice, &error)) {
+		back_off(dispatch, &error, 0);
+		return;
+	}
+
+	int err = post(dispatch, message);
+	if (err) {
+		set_aside(dispatch, notice, err == -EBADMSG);
+		return;
+	}
+	outbox_confirm(&ledger->outbox, notice, clock_unix_s());
+	save_patiently(dispatch, ledger, notice);
+	dispatch->health.pending--;
+	log_info("route %s was told: %s", dispatch->route->name, json_get_text(message, "summary"));
+}
+
+/* One message that the receiver always fails on must not hold up the others. */
+static void deliver_all(struct dispatch *dispatch, struct ledger *ledger,
+			const struct notice_list *notices)
+{
+	int64_t end_ns = clock_monotonic_ns() + ROUND_NS;
+	size_t refused = 0, untried = 0;
+
+	if (dispatch->route->options.kind != RECEIVER_PAGERDUTY &&
+	    clock_monotonic_ns() - dispatch->refused_ns > REFUSED_RETRY_NS)
+		idmap_clear(&dispatch->refused);
+	LIST_EACH(notice, notices) {
+		refused += is_among(&dispatch->refused, notice);
+		untried += !is_among(&dispatch->refused, notice) &&
+			   !is_among(&dispatch->failed, notice);
+	}
+	dispatch->health.pending = notices->count;
+	dispatch->health.refused = refused;
+	if (!untried)
+		idmap_clear(&dispatch->failed);
+	LIST_EACH(notice, notices)
+		if (may_send(dispatch) && clock_monotonic_ns() < end_ns &&
+		    !is_among(&dispatch->refused, notice) && !is_among(&dispatch->failed, notice))
+			deliver(dispatch, ledger, notice);
 }
 
 static void plan_next_look(struct dispatch *dispatch, const struct ledger *ledger)
@@ -323,12 +325,14 @@ static int look_if_needed(struct dispatch *dispatch, struct error *error)
 int64_t dispatch_run(struct dispatch *dispatch)
 {
 	struct error error = {};
+	int err = look_if_needed(dispatch, &error);
 
-	if (!look_if_needed(dispatch, &error))
-		return MIN(dispatch->look_ns, clock_monotonic_ns() + POLL_NS);
-	back_off(dispatch, &error, 0);
-	dispatch->look_ns = 0;
-	return dispatch->send_ns;
+	if (err) {
+		back_off(dispatch, &error, 0);
+		dispatch->look_ns = 0;
+	}
+	dispatch->report(dispatch->context, &dispatch->health);
+	return err ? dispatch->send_ns : MIN(dispatch->look_ns, clock_monotonic_ns() + POLL_NS);
 }
 
 int dispatch_test(const struct alert_route *route, bool is_resolved, struct error *error)

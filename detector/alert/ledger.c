@@ -170,7 +170,10 @@ static int read_all(struct reading *reading)
 	LIST_EACH(entry, &ledger->outbox.entries)
 		if (!err && !outbox_entry_is_closed(entry))
 			err = read_alert_once(reading, entry->id);
-	return err ?: batch_write(&reading->spent, ledger->store, reading->error);
+	/* This can wait. Failing for it would stop the reminders, and so end live alerts. */
+	if (!err)
+		batch_write(&reading->spent, ledger->store, NULL);
+	return err;
 }
 
 int ledger_open(struct ledger *ledger, int64_t now, struct error *error)

@@ -13,9 +13,9 @@
 struct ledger {
 	struct store *store;
 	const struct alert_route *route;
-	pthread_mutex_t
-		*turn; /* of all routes at the store, which a crowd of writers would stall */
-	char *name;    /* of the claim, and in front of the records' ids */
+	/* Of all routes at the store, which a crowd of writers would stall. */
+	pthread_mutex_t *turn;
+	char *name; /* of the claim, and in front of the records' ids */
 	struct outbox outbox;
 	struct alert_list alerts;
 	int64_t next_change; /* when time alone will change an alert; INT64_MAX for never */

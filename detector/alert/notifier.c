@@ -37,12 +37,21 @@ static bool is_stopping(const struct courier *courier)
 	return courier->deadline_ns != INT64_MAX;
 }
 
+static void note_health(void *context, const struct route_health *health)
+{
+	struct courier *courier = context;
+
+	pthread_mutex_lock(&courier->notifier->lock);
+	courier->health = *health;
+	pthread_mutex_unlock(&courier->notifier->lock);
+}
+
 static void *courier_run(void *argument)
 {
 	struct courier *courier = argument;
 	struct notifier *notifier = courier->notifier;
 	struct dispatch *dispatch = dispatch_new(notifier->store, &notifier->store_turn,
-						 &courier->deadline_ns);
+						 &courier->deadline_ns, note_health, courier);
 
 	pthread_mutex_lock(&notifier->lock);
 	while (!is_stopping(courier)) {
@@ -54,7 +63,6 @@ static void *courier_run(void *argument)
 
 		int64_t next_ns = dispatch_run(dispatch);
 		pthread_mutex_lock(&notifier->lock);
-		courier->health = *dispatch_health(dispatch);
 		while (!is_stopping(courier) && !courier->new_route &&
 		       thread_wait(&notifier->changed, &notifier->lock, next_ns))
 			continue;
@@ -130,11 +138,6 @@ void notifier_set_routes(struct notifier *notifier, struct alert_route_list *rou
 	free(leaving.items);
 }
 
-static json_t *time_or_null(int64_t time)
-{
-	return time ? json_time(time) : json_null();
-}
-
 static json_t *describe(const struct alert_route *route, const struct route_health *health)
 {
 	int64_t failing_s = health->failing_since ? MAX(clock_unix_s() - health->failing_since, 1) :
@@ -145,7 +148,7 @@ static json_t *describe(const struct alert_route *route, const struct route_heal
 			 "failures", (json_int_t)health->failures, "pending",
 			 (json_int_t)health->pending, "refused", (json_int_t)health->refused,
 			 "failing_seconds", (json_int_t)failing_s, "last_sent_at",
-			 time_or_null(health->last_sent_at), "error",
+			 json_time_or_null(health->last_sent_at), "error",
 			 json_text(health->failing_since ? health->last_error.text : NULL));
 }
 

@@ -26,15 +26,17 @@ class Receiver:
     """`attempts` has every body that came, and `taken` those that were answered with success.
 
     `answer` may be replaced by a function from a body to a status and headers, or to None for the
-    usual; it may also wait.
+    usual; it may also wait. With `tls`, a server's ssl context, it speaks HTTPS.
     """
     kind = "webhook"
 
-    def __init__(self, case):
+    def __init__(self, case, tls=None):
         self.attempts, self.taken, self.requests, self.faults = [], [], [], []
         self.answer = lambda body: None
         self.server = Server(("127.0.0.1", 0), self.handler())
-        self.url = f"http://127.0.0.1:{self.server.server_port}/{SECRET}"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server.server_port}/{SECRET}"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
         case.addCleanup(lambda: case.assertEqual(self.faults, []))
         case.addCleanup(self.server.server_close)

@@ -35,6 +35,8 @@ void answer_clear(struct answer *answer);
 void answer_note(struct answer *answer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+struct shared;
+
 struct question {
 	const char *name;
 	/*
@@ -53,6 +55,8 @@ struct question {
 	bool writes; /* POST with the admin token, instead of GET with the read token */
 	bool is_download;
 	bool is_for_oncall; /* a write for which the oncall token is enough */
+	/* May be NULL. Adds to a JSON answer what only a running collector knows. */
+	void (*amend)(json_t *answer, const struct shared *shared);
 };
 
 /* Parses the parameters and answers. A download needs answer->stream. */

@@ -69,13 +69,16 @@ static int reply_download(struct request *request, struct store *store, struct a
 	return 0;
 }
 
-static int reply_json(struct request *request, struct store *store, struct answer *answer,
+static int reply_json(struct request *request, struct worker *worker, struct answer *answer,
 		      struct error *error)
 {
-	int err = question_answer(request->question, &request->parameters, store, answer, error);
+	const struct question *question = request->question;
+	int err = question_answer(question, &request->parameters, worker->store, answer, error);
 
 	if (err)
 		return err;
+	if (question->amend)
+		question->amend(answer->json, worker->shared);
 	request_reply_json(request, MOVE(answer->json));
 	response_compress(request);
 	return 0;
@@ -106,8 +109,8 @@ int answer_question(struct request *request, struct worker *worker, struct error
 
 	add_own_settings(request, worker->shared->settings);
 
-	int err = (question->is_download ? reply_download : reply_json)(request, worker->store,
-									&answer, error);
+	int err = question->is_download ? reply_download(request, worker->store, &answer, error) :
+					  reply_json(request, worker, &answer, error);
 	if (err)
 		return err;
 

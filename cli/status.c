@@ -14,7 +14,8 @@ static const struct usage usage = {
 	"stackshift status (--data DIR | --collector URL) [--service S] [OPTION...]",
 	"Shows which hosts report and which went silent, how good the stacks are, and which services\n"
 	"lack symbols or a commit, with what to do about each. It covers what was seen within a day of\n"
-	"the newest data; a service's figures are those of its latest hour.\n",
+	"the newest data; a service's figures are those of its latest hour. With --collector it\n"
+	"also names the routes that cannot deliver alerts.\n",
 	"  stackshift status --collector http://127.0.0.1:7480\n"
 	"  stackshift status --data data --limit 0 --json\n",
 };
@@ -150,6 +151,20 @@ static void print_problem(const json_t *problem)
 	print_wrapped(json_get_text(problem, "fix") ?: "");
 }
 
+static void print_routes(const json_t *routes)
+{
+	size_t failing = 0;
+
+	for (size_t i = 0; i < json_array_size(routes); i++)
+		failing += json_get_text(json_array_get(routes, i), "error") != NULL;
+	if (!json_is_array(routes))
+		puts("Routes:    not checked; that takes --collector");
+	else if (!json_array_size(routes))
+		puts("Routes:    none, so no regression is announced");
+	else
+		printf("Routes:    %zu, of which %zu failing\n", json_array_size(routes), failing);
+}
+
 static void print_totals(const json_t *answer)
 {
 	const json_t *hosts = json_object_get(answer, "hosts"),
@@ -172,6 +187,7 @@ static void print(const json_t *answer)
 	const json_t *problems = json_object_get(answer, "problems");
 
 	print_totals(answer);
+	print_routes(json_object_get(answer, "routes"));
 	print_hosts(answer);
 	print_services(answer);
 	for (size_t i = 0; i < json_array_size(problems); i++)

@@ -2,6 +2,7 @@
 #include "collector/status.h"
 
 #include "api/questions.h"
+#include "api/worker.h"
 #include "base/clock.h"
 
 struct values {
@@ -19,6 +20,9 @@ static const struct setting settings[] = {
 };
 
 #define RELEASE_ADD "stackshift release add --service S --release R"
+#define ROUTE_FIX                                                                               \
+	"Mend the cause that `stackshift notify status --collector URL` gives, and reload the " \
+	"collector if its settings change. What waits is then sent."
 
 static const struct {
 	const char *kind, *one, *many, *fix;
@@ -134,12 +138,17 @@ static size_t find_affected(const struct status *status, enum problem problem, s
 	return count;
 }
 
+static json_t *problem_new(const char *kind, size_t count, json_t *names, const char *summary,
+			   const char *fix)
+{
+	return json_pack("{ss sI sO ss ss}", "kind", kind, "count", (json_int_t)count, "names",
+			 names, "summary", summary, "fix", fix);
+}
+
 static void add_problem(json_t *list, const char *kind, size_t count, json_t *names,
 			const char *summary, const char *fix)
 {
-	json_array_append_new(list, json_pack("{ss sI sO ss ss}", "kind", kind, "count",
-					      (json_int_t)count, "names", names, "summary", summary,
-					      "fix", fix));
+	json_array_append_new(list, problem_new(kind, count, names, summary, fix));
 }
 
 static const char *fix_for(const struct status *status, enum problem problem, size_t count)
@@ -191,13 +200,33 @@ static int answer_status(const void *context, struct store *store, struct answer
 	json_t *services = json_array();
 	for (size_t i = 0; i < MIN(status.services.count, limit); i++)
 		json_array_append_new(services, service_to_json(&status.services.items[i]));
-	answer->json = json_pack("{so so so so sI so so}", "time", json_time(now), "last_seen",
+	answer->json = json_pack("{so so so so sI so sn so}", "time", json_time(now), "last_seen",
 				 json_time_or_null(status.last_seen), "hosts",
 				 hosts_to_json(&status, limit), "stacks",
 				 sums_to_json(&status.sums), "service_count",
-				 (json_int_t)status.services.count, "services", services,
+				 (json_int_t)status.services.count, "services", services, "routes",
 				 "problems", problems_to_json(&status, limit));
 	return 0;
+}
+
+/* A failing route comes first, since no alert tells of it. */
+static void add_routes(json_t *answer, const struct shared *shared)
+{
+	json_t *routes = notifier_status(shared->notifier), *route;
+	AUTO(json) json_t *names = json_array();
+	size_t i;
+
+	json_object_set_new(answer, "routes", routes);
+	json_array_foreach(routes, i, route) if (json_get_text(route, "error"))
+		json_array_append(names, json_object_get(route, "route"));
+
+	size_t count = json_array_size(names);
+	AUTO_FREE char *summary = xasprintf("%zu %s cannot deliver alerts", count,
+					    count == 1 ? "route" : "routes");
+	if (count)
+		json_array_insert_new(json_object_get(answer, "problems"), 0,
+				      problem_new("routes_failing", count, names, summary,
+						  ROUTE_FIX));
 }
 
 const struct question status_question = {
@@ -205,4 +234,5 @@ const struct question status_question = {
 	.answer = answer_status,
 	.values_size = sizeof(struct values),
 	.tables = { { settings } },
+	.amend = add_routes,
 };

@@ -5,6 +5,7 @@ import subprocess
 
 from collector import Collector, DataCase, last_minute, pprof
 from harness import Repository, needs_root, wait_until
+from receivers import AlertCase, Receiver, regression, route_status, wait_for_sent
 from sampling import SamplingCase, build
 
 
@@ -47,6 +48,8 @@ class Hosts(StatusCase):
     def test_an_empty_collector_says_how_to_begin(self):
         self.assertEqual(self.problems(), {"no_data": []})
         self.assertIn("stackshift-agent doctor", self.text())
+        self.assertIn("no regression is announced",
+                      self.stackshift("status", "--collector", self.collector.url).stdout)
 
     def test_silent_hosts_come_first_and_retired_ones_not_at_all(self):
         for host, age in (("a", 0), ("b", 7200), ("c", 900), ("d", 2 * 86400), ("e", -300)):
@@ -123,7 +126,24 @@ class Services(StatusCase):
         answers = (self.ask("status", "--data", self.data), self.status(),
                    self.collector.get("/api/v1/status").json())
         for answer in answers:
-            self.assertEqual({**answer, "time": None}, {**answers[0], "time": None})
+            self.assertEqual({**answer, "time": None, "routes": None}, {**answers[0], "time": None})
+
+
+class Routes(AlertCase):
+    def test_a_failing_route_is_the_first_problem_until_it_has_caught_up(self):
+        dead, hook = Receiver(self), Receiver(self)
+        dead.answer = lambda body: (503, {})
+        self.store(regression(1))
+        collector = self.serve(dead.settings("dead"), hook.settings("hook"))
+        status = ("status", "--collector", collector.url)
+        wait_until(lambda: route_status(collector, "dead")["error"], "the failure")
+        first = self.ask(*status)["problems"][0]
+        self.assertEqual((first["kind"], first["names"]), ("routes_failing", ["dead"]))
+        self.assertRegex(self.stackshift(*status).stdout,
+                         "(?s)Routes: +2, of which 1 failing.*1 route cannot deliver alerts: dead")
+        dead.answer = lambda body: None
+        wait_for_sent(collector, "dead", 1)
+        self.assertNotIn("cannot deliver", self.stackshift(*status).stdout)
 
 
 @needs_root

@@ -109,7 +109,7 @@ test("only what moved is coloured, even where it is most of the program", () => 
   const parent = [-1, 0, 0, 0, 0, 0, 0];
   const tree = treeOf(
     parent,
-    [0, 18000, 1020, 990, 1000, 0, 6],
+    [0, 18000, 1005, 995, 1000, 0, 6],
     [0, 6000, 1000, 1000, 1000, 500, 1],
   );
   const changes = tree.nodes.slice(1).map((node) => changeOf(tree, node, estimateScale(tree)));

@@ -3,9 +3,9 @@ import type { ComponentChildren, VNode } from "preact";
 
 import { address } from "../address";
 import type { Finding } from "../api/types";
-import { count, money, percent, signed, wholePercent } from "../format";
+import { count, duration, money, percent, secondsOf, signed, wholePercent } from "../format";
 import { Link, OutsideLink } from "../navigation";
-import { Age, Badge, Bar, Figure, Moment } from "../parts/layout";
+import { Age, Badge, Bar, Figure } from "../parts/layout";
 import { FeedbackLine } from "./feedback";
 import {
   adviceOn,
@@ -92,7 +92,10 @@ function Figures({ finding }: { finding: Finding }): VNode {
           {wholePercent(finding.rollout)}
         </Figure>
       ) : (
-        <Figure label="Ended" note={<Moment time={finding.resolved_at} />}>
+        <Figure
+          label="Ended"
+          note={`after ${duration(secondsOf(finding.resolved_at) - secondsOf(finding.time))}`}
+        >
           <Age time={finding.resolved_at} />
         </Figure>
       )}

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/delivery/folder.h"
+#include "agent/kernel/privileges.h"
 #include "base/daemon.h"
 #include "base/file.h"
 
@@ -172,7 +173,7 @@ int service_run(const struct options *options, const struct usage *usage, int ar
 
 	service.signal_fd = prepare_process();
 	daemon_open(&service.daemon, &options->line);
-	if (open_outlets(&service, &error))
+	if (privileges_shed_admin(&error) || open_outlets(&service, &error))
 		return log_fail(AGENT_EXIT_ERROR, "%s", error.text);
 	service.writer = writer_new(service.destination, options->upload_binaries,
 				    &service.metrics);

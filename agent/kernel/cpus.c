@@ -2,9 +2,8 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "agent/kernel/privileges.h"
 #include "base/file.h"
 
 #define ONLINE_PATH "/sys/devices/system/cpu/online"
@@ -60,9 +59,5 @@ bool cpus_are_equal(const struct cpus *a, const struct cpus *b)
 
 int cpu_open_event(struct perf_event_attr *attributes, int target, int cpu, unsigned long flags)
 {
-	attributes->size = sizeof(*attributes);
-
-	long fd = syscall(SYS_perf_event_open, attributes, target, cpu, -1,
-			  flags | PERF_FLAG_FD_CLOEXEC);
-	return fd < 0 ? -errno : (int)fd;
+	return privileges_open_event(attributes, target, cpu, flags);
 }

@@ -142,9 +142,11 @@ int requirements_explain_perf(int err, struct error *error)
 	file_read("/proc/sys/kernel/perf_event_paranoid", SMALL_FILE_BYTES, &paranoid, NULL);
 	if (err == -EMFILE)
 		advice = "raise the limit on open files";
+	else if (err == -EPIPE)
+		advice = "the helper that opens them has ended; restart the agent";
 	else if (err == -EACCES && strtol(buf_text(&paranoid), NULL, 10) > 2)
 		advice = "with kernel.perf_event_paranoid above 2 this kernel asks for "
-			 "CAP_SYS_ADMIN; grant that, or set it to 2";
+			 "CAP_SYS_ADMIN; start the agent with that, or set it to 2";
 	else if (err == -EACCES || err == -EPERM)
 		advice = "no seccomp filter or security module may deny perf_event_open, and "
 			 "following another user's process needs CAP_SYS_PTRACE";

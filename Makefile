@@ -31,7 +31,7 @@ PROGRAMS := $(BUILD)/stackshift $(BUILD)/stackshift-agent
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
 
-.PHONY: all demo test unit-tests bench lint format install uninstall clean help
+.PHONY: all demo test unit-tests bench lint format clean help FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -42,10 +42,15 @@ include $(wildcard mk/*.mk)
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto
 	$(call say,PROTO) protoc-c --c_out=$(BUILD)/gen $<
 
-$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+# Changes when the flags do, so that no program mixes objects of two kinds.
+$(BUILD)/flags: export FLAGS := $(strip $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D); echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c $(BUILD)/flags
 	$(call say,CC) $(COMPILE) -c $< -o $@
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(GENERATED)
 	$(call say,CC) $(COMPILE) -c $< -o $@
 
 $(BUILD)/libstackshift.a: $(LIBRARY_OBJECTS)
@@ -88,19 +93,10 @@ lint: $(GENERATED) ## run the formatters' checks and the linters; FILES=... pick
 format: ## lay out the C code
 	@git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
 
-install: all ## copy the programs to $(DESTDIR)$(PREFIX)/bin
-	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(PROGRAMS)
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/stackshift' README.md LICENSE
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/stackshift/docs' docs/*.md
-
-uninstall: ## remove what install copied
-	rm -f $(foreach program,$(notdir $(PROGRAMS)),'$(DESTDIR)$(PREFIX)/bin/$(program)')
-	rm -rf '$(DESTDIR)$(PREFIX)/share/doc/stackshift'
-
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
 help: ## show this list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile $(wildcard mk/*.mk) | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile $(wildcard mk/*.mk) | expand -t 18
 
 -include $(shell find $(wildcard $(BUILD)/obj) /dev/null -name '*.d')

@@ -75,6 +75,9 @@ class Host(Machine):
     def log(self, name=AGENT):
         return self.run(f"journalctl --sync; journalctl --output=cat --unit={name}")
 
+    def await_log(self, text, name=AGENT):
+        self.wait_until(lambda: text in self.log(name), f"{name} to log '{text}'")
+
     def processes(self, name=AGENT):
         """Each process of the service by its name, as /proc/PID/status has it."""
         texts = self.run(f"""for pid in $(</sys/fs/cgroup/system.slice/{name}.service/cgroup.procs)

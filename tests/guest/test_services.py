@@ -89,7 +89,7 @@ class Services(unittest.TestCase):
         self.host.run(f"echo 1 >{online}")
         self.host.await_unit_samples("beyond-a-gap", "-p CPUAffinity=2")
         self.host.run(f"echo 0 >{online}")
-        self.host.wait_until(lambda: "now sampling 1" in self.host.log(), "the agent to notice")
+        self.host.await_log("now sampling 1")
         self.host.run(f"echo 1 >{online}")
         self.host.await_unit_samples("back", "-p CPUAffinity=2")
         self.host.run(f"echo 0 >{online}; echo 1 >{online}")
@@ -110,18 +110,20 @@ class Services(unittest.TestCase):
         before = {name: self.host.unit(name)["MainPID"] for name in (AGENT, COLLECTOR)}
         self.host.run("echo 'rule = cgroup=/system.slice/old.service service=renamed' "
                       f">>/etc/stackshift/agent.conf; systemctl reload {AGENT} {COLLECTOR}")
+        for name in before:
+            self.host.await_log("reloaded the settings", name)
         self.host.run("systemd-run --unit=old -p CPUWeight=30 /opt/subject plain 9999")
         self.host.await_samples("renamed")
         self.host.run("systemctl stop old")
         self.host.write("/etc/stackshift/agent.conf.d/90-bad.conf", "windo = 5\n")
-        self.assertNotEqual(self.host.attempt(f"systemctl reload {AGENT}")[0], 0)
+        self.host.run(f"systemctl reload {AGENT}")
+        self.host.await_log("90-bad.conf, line 1")
         for name, pid in before.items():
             self.assert_unit(name, ActiveState="active", MainPID=pid)
 
     def test_11_bad_settings_fail_the_start_once(self):
         self.assertNotEqual(self.host.attempt(f"systemctl restart {AGENT}")[0], 0)
         self.assert_unit(AGENT, ActiveState="failed", ExecMainStatus="78")
-        self.assertIn("90-bad.conf, line 1", self.host.log())
         self.host.run("rm /etc/stackshift/agent.conf.d/90-bad.conf")
 
     def test_12_cap_sys_admin_is_needed_only_above_a_paranoia_of_2(self):

@@ -63,13 +63,18 @@ class Installed(Case):
             run("systemd-analyze", "security", "--offline=yes", f"--threshold={WORST_EXPOSURE}",
                 unit)
 
+    def commands(self, program, *words):
+        yield program, *words
+        stated = json.loads(run(self.prefix / "bin" / program, *words, "--help-json").stdout)
+        for child in stated["commands"]:
+            yield from self.commands(program, *words, child["name"])
+
     def test_each_man_page_has_the_flags_and_examples_of_its_help(self):
-        pages = {path.stem: path for path in self.prefix.glob("share/man/man1/*.1")}
-        self.assertLessEqual({*PROGRAMS, "stackshift-serve", "stackshift-release-add",
-                              "stackshift-agent-doctor"}, pages.keys())
-        for name, path in pages.items():
-            program, words = re.fullmatch(r"(stackshift(?:-agent)?)(.*)", name).groups()
-            stated = run(self.prefix / "bin" / program, *words.split("-")[1:], "--help").stdout
+        commands = {"-".join(words): words for name in PROGRAMS for words in self.commands(name)}
+        self.assertLessEqual({"stackshift-release-add", "stackshift-agent-doctor"}, commands.keys())
+        for name, (program, *words) in commands.items():
+            stated = run(self.prefix / "bin" / program, *words, "--help").stdout
+            path = self.prefix / f"share/man/man1/{name}.1"
             shown = run("man", "--warnings", "--local-file", path,
                         env={**os.environ, "MANWIDTH": "200", "LC_ALL": "C.UTF-8"})
             self.assertEqual(shown.stderr, "", name)

@@ -1,69 +1,23 @@
 #include "detector/source/edit.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "detector/source/git.h"
-#include "detector/source/tally.h"
-
-static bool has_trailing_space(struct buf *text)
-{
-	const char *start = buf_text(text), *end = start + text->size;
-
-	for (const char *at = start; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++)
-		if (at > start && at[-1] != '\n' && isspace((unsigned char)at[-1]))
-			return true;
-	return false;
-}
-
-/* libgit2 diffs lines; whatever is compared here is written as lines first. */
-static void diff_lines(struct buf texts[2], unsigned context_lines, git_diff_hunk_cb on_hunk,
-		       git_diff_line_cb on_line, void *context)
-{
-	/* Ignoring it makes libgit2 take half as long again, and most code has none. */
-	bool has_space = has_trailing_space(&texts[BEFORE]) || has_trailing_space(&texts[AFTER]);
-	const git_diff_options options = {
-		.version = GIT_DIFF_OPTIONS_VERSION,
-		.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC |
-			 (has_space ? GIT_DIFF_IGNORE_WHITESPACE_EOL : 0),
-		.context_lines = MIN(context_lines, INT32_MAX / 4),
-	};
-
-	git_prepare();
-	/* With no repository and no callback that fails, this can only run out of memory. */
-	if (git_diff_buffers(buf_text(&texts[BEFORE]), texts[BEFORE].size, NULL,
-			     buf_text(&texts[AFTER]), texts[AFTER].size, NULL, &options, NULL, NULL,
-			     on_hunk, on_line, context))
-		abort();
-	for (enum side side = BEFORE; side <= AFTER; side++)
-		buf_clear(&texts[side]);
-}
+#include "detector/source/line_diff.h"
 
 static void diff_texts(const struct function_change *change, unsigned context_lines,
-		       git_diff_hunk_cb on_hunk, git_diff_line_cb on_line, void *context)
+		       struct diff_listener listener)
 {
-	struct buf texts[2] = {};
-
-	for (enum side side = BEFORE; side <= AFTER; side++) {
-		const struct function_version *version = side == BEFORE ? &change->before :
-									  &change->after;
-
-		if (!version->name)
-			continue;
-		buf_add_text(&texts[side], version->text);
-		buf_add_u8(&texts[side], '\n');
-	}
-	diff_lines(texts, context_lines, on_hunk, on_line, context);
+	line_diff(change->before.name ? change->before.text : NULL,
+		  change->after.name ? change->after.text : NULL, context_lines, &listener);
 }
 
-static int count_lines(const git_diff_delta *delta, const git_diff_hunk *hunk, void *context)
+static void count_lines(void *context, const struct hunk *hunk)
 {
 	struct function_change *change = context;
 
-	change->lines_removed += (uint32_t)hunk->old_lines;
-	change->lines_added += (uint32_t)hunk->new_lines;
-	return 0;
+	change->lines_removed += (uint32_t)hunk->counts[BEFORE];
+	change->lines_added += (uint32_t)hunk->counts[AFTER];
 }
 
 struct printer {
@@ -76,26 +30,24 @@ static uint32_t line_in_file(const struct function_version *version, int line)
 	return version->name ? version->first_line - 1 + (uint32_t)line : 0;
 }
 
-static int print_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, void *context)
+static void print_hunk(void *context, const struct hunk *hunk)
 {
 	const struct printer *printer = context;
 	const struct function_change *change = printer->change;
 
 	buf_printf(printer->out, "@@ -%" PRIu32 ",%d +%" PRIu32 ",%d @@ %s\n",
-		   line_in_file(&change->before, hunk->old_start), hunk->old_lines,
-		   line_in_file(&change->after, hunk->new_start), hunk->new_lines,
+		   line_in_file(&change->before, hunk->starts[BEFORE]), hunk->counts[BEFORE],
+		   line_in_file(&change->after, hunk->starts[AFTER]), hunk->counts[AFTER],
 		   function_change_subject(change)->name);
-	return 0;
 }
 
-static int print_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
-		      const git_diff_line *line, void *context)
+static void print_line(void *context, char mark, const char *text, size_t length)
 {
 	const struct printer *printer = context;
 
-	buf_add_u8(printer->out, line->origin);
-	buf_add(printer->out, line->content, line->content_len);
-	return 0;
+	buf_add_u8(printer->out, (uint8_t)mark);
+	buf_add(printer->out, text, length);
+	buf_add_u8(printer->out, '\n');
 }
 
 static void print_path(const char *marks, const struct function_version *version, struct buf *out)
@@ -115,7 +67,9 @@ void function_change_diff(const struct function_change *change, unsigned context
 {
 	print_path("--- a/", &change->before, out);
 	print_path("+++ b/", &change->after, out);
-	diff_texts(change, context_lines, print_hunk, print_line, &(struct printer){ change, out });
+	diff_texts(change, context_lines,
+		   (struct diff_listener){ print_hunk, print_line,
+					   &(struct printer){ change, out } });
 }
 
 /* Which statements of one version were edited. The last flag is for tokens outside them all. */
@@ -141,26 +95,31 @@ static void mark_runs(struct marks *marks, int first_line, int count)
 	}
 }
 
-static int mark_hunk(const git_diff_delta *delta, const git_diff_hunk *hunk, void *context)
+static void mark_hunk(void *context, const struct hunk *hunk)
 {
 	struct marks *marks = context;
 
-	mark_runs(&marks[BEFORE], hunk->old_start, hunk->old_lines);
-	mark_runs(&marks[AFTER], hunk->new_start, hunk->new_lines);
-	return 0;
+	for (enum side side = BEFORE; side <= AFTER; side++)
+		mark_runs(&marks[side], hunk->starts[side], hunk->counts[side]);
+}
+
+/* A line for each run of tokens, for the caller to free; NULL if there are none. */
+static char *list_runs(const struct definition *function)
+{
+	struct buf text = {};
+
+	for (size_t i = 0; function && i < function->runs.count; i++)
+		buf_printf(&text, "%s%" PRIx64, i ? "\n" : "", function->runs.items[i].hash);
+	return text.size ? buf_take_text(&text) : NULL;
 }
 
 /* Comparing statements rather than lines keeps layout out of it. */
 static void mark_edited_statements(struct marks marks[2])
 {
-	struct buf texts[2] = {};
+	AUTO_FREE char *before = list_runs(marks[BEFORE].function);
+	AUTO_FREE char *after = list_runs(marks[AFTER].function);
 
-	for (enum side side = BEFORE; side <= AFTER; side++)
-		for (size_t i = 0; marks[side].function && i < marks[side].function->runs.count;
-		     i++)
-			buf_printf(&texts[side], "%" PRIx64 "\n",
-				   marks[side].function->runs.items[i].hash);
-	diff_lines(texts, 0, mark_hunk, NULL, marks);
+	line_diff(before, after, 0, &(struct diff_listener){ mark_hunk, NULL, marks });
 }
 
 static void mark_what_edited_heads_govern(const struct outline *outline, struct marks *marks)
@@ -258,7 +217,7 @@ void edit_describe(const struct candidate *before, const struct candidate *after
 	mark_edited_statements(marks);
 	change.before = describe_version(before, &marks[BEFORE], set);
 	change.after = describe_version(after, &marks[AFTER], set);
-	diff_texts(&change, 0, count_lines, NULL, &change);
+	diff_texts(&change, 0, (struct diff_listener){ count_lines, NULL, &change });
 	*LIST_ADD(&set->functions) = change;
 	for (enum side side = BEFORE; side <= AFTER; side++)
 		free(marks[side].is_edited);

@@ -5,8 +5,7 @@
 
 #include "base/idmap.h"
 #include "base/mem.h"
-
-enum side { BEFORE, AFTER };
+#include "detector/source/side.h"
 
 struct tally_entry {
 	uint32_t added[2], taken[2];

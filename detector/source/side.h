@@ -1,0 +1,4 @@
+/* The two versions that are compared. */
+#pragma once
+
+enum side { BEFORE, AFTER };

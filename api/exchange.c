@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
 #include "api/connection.h"
 #include "api/response.h"
@@ -214,7 +215,10 @@ static bool submit(struct exchange *exchange)
 
 void exchange_resume(struct request *request)
 {
+	int wake_fd = ((struct exchange *)request)->hub->wake_fd;
+
 	MHD_resume_connection(request->connection);
+	eventfd_write(wake_fd, 1);
 }
 
 static struct exchange *exchange_new(struct hub *hub, struct MHD_Connection *connection)

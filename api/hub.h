@@ -11,6 +11,8 @@ struct hub {
 	const struct shared *shared;
 	struct lane *lanes[LANE_NONE];
 	unsigned max_connections;
+	int wake_fd; /* an eventfd: resuming a connection does not wake the network thread by itself
+		      */
 
 	/* These belong to the network thread. */
 	struct store *store; /* for the files that hold uploads */

@@ -1,12 +1,16 @@
 #include "api/server.h"
 
 #include <gnutls/abstract.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "api/connection.h"
 #include "api/exchange.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "schema/limits.h"
 
@@ -86,6 +90,20 @@ static struct MHD_Daemon *start_daemon(struct hub *hub, int listen_fd)
 				options, MHD_OPTION_END);
 }
 
+static void wait_for_network(struct server *server)
+{
+	struct pollfd sources[] = {
+		{ server->hub.wake_fd, POLLIN },
+		{ MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN },
+	};
+	unsigned long long timeout_ms = ULLONG_MAX;
+
+	MHD_get_timeout(server->daemon, &timeout_ms);
+	poll(sources, ARRAY_SIZE(sources), (int)MIN(timeout_ms, LANE_TURN_NS / NS_PER_MS));
+	if (sources[0].revents)
+		eventfd_read(server->hub.wake_fd, &(eventfd_t){ 0 });
+}
+
 /* libmicrohttpd's own thread would do the same, but give no sign of life. */
 static void *run_network(void *argument)
 {
@@ -93,7 +111,8 @@ static void *run_network(void *argument)
 
 	while (!server->is_drained) {
 		server->turned_ns = clock_monotonic_ns();
-		MHD_run_wait(server->daemon, LANE_TURN_NS / NS_PER_MS);
+		wait_for_network(server);
+		MHD_run(server->daemon);
 	}
 	return NULL;
 }
@@ -113,10 +132,12 @@ int server_start(const struct server_options *options, int listen_fd, struct ser
 
 	*server = (struct server){
 		.hub = { options->access, options->shared, .max_connections = connection_limit(),
-			 .lock = PTHREAD_MUTEX_INITIALIZER, .drained = PTHREAD_COND_INITIALIZER }
+			 .wake_fd = eventfd(0, EFD_CLOEXEC), .lock = PTHREAD_MUTEX_INITIALIZER,
+			 .drained = PTHREAD_COND_INITIALIZER }
 	};
 
-	int err = start_lanes(&server->hub, options, error);
+	int err = server->hub.wake_fd < 0 ? error_from_errno(error, "cannot make an eventfd") :
+					    start_lanes(&server->hub, options, error);
 	if (err)
 		close(listen_fd);
 	else
@@ -157,5 +178,6 @@ void server_stop(struct server *server)
 	}
 	if (hub->store)
 		store_close(hub->store);
+	fd_close(&hub->wake_fd);
 	free(server);
 }

@@ -58,7 +58,7 @@ function Folded({ finding }: Props): VNode | null {
 }
 
 function Measurement({ finding }: Props): VNode {
-  const unit = finding.pattern === "slowdown" ? "% of CPU time" : " points";
+  const unit = finding.pattern === "slowdown" ? "% of CPU time" : "% of the service's earlier CPU";
   return (
     <Card title="Measurement" note="With 95% intervals">
       <dl class="facts">

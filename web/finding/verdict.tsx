@@ -76,7 +76,11 @@ function Figures({ finding }: { finding: Finding }): VNode {
       {functionOf(finding) !== null && (
         <Figure
           label="Share of the service"
-          note={finding.measure === "self" ? "in its own code" : "with what it calls"}
+          note={
+            finding.measure === "self"
+              ? `in its own code; ${percent(finding.share_before)} → ${percent(finding.share_after)} with what it calls`
+              : "with what it calls"
+          }
         >
           {percent(before)} <small>→</small> {percent(after)}
         </Figure>

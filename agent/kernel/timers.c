@@ -13,16 +13,18 @@ struct timer {
 
 struct timers {
 	LIST(struct timer) each;
-	bool are_enabled;
 };
 
 int timers_new(const struct cpus *cpus, int program_fd, struct timers **out, struct error *error)
 {
 	AUTO(timers) struct timers *timers = xcalloc(1, sizeof(*timers));
+	/*
+	 * They start at once, with a long period. On a CPU that also has a cgroup's event,
+	 * PERF_EVENT_IOC_ENABLE can leave a timer standing until some other event is opened.
+	 */
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_CPU_CLOCK,
 					      .sample_period = NS_PER_S,
-					      .disabled = 1,
 					      .exclude_idle = 1 };
 
 	LIST_EACH(cpu, &cpus->numbers) {
@@ -53,12 +55,8 @@ void timers_free(struct timers *timers)
 
 void timers_set_period(struct timers *timers, int64_t period_ns)
 {
-	LIST_EACH(timer, &timers->each) {
+	LIST_EACH(timer, &timers->each)
 		ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
-		if (!timers->are_enabled)
-			ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0);
-	}
-	timers->are_enabled = true;
 }
 
 bool timers_are_running(struct timers *timers)

@@ -7,7 +7,7 @@
 
 struct timers;
 
-/* They do not tick before timers_set_period. Freeing them detaches the program. */
+/* They tick once a second until timers_set_period. Freeing them detaches the program. */
 int timers_new(const struct cpus *cpus, int program_fd, struct timers **out, struct error *error);
 void timers_free(struct timers *timers);
 DEFINE_AUTO(timers, struct timers, timers_free)

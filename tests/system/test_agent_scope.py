@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import AGENT, Repository, needs_root, wait_until
@@ -79,6 +80,16 @@ class Scope(CgroupCase):
 
     def test_cgroup_version_2(self):
         self.check_cgroup("cgroup2")
+
+    def test_a_cgroup_is_sampled_from_every_start_on_a_restless_host(self):
+        inner = self.cgroup("cgroup2", "inner")
+        self.start(sys.executable, "-c", "import time\nwhile True: time.sleep(0.0003)")
+        for start in range(12):
+            subject = self.hold_in(inner, build("subject.c"), "plain", 0.1)
+            agent = self.agent("--cgroup", inner, "--output", self.work / str(start))
+            self.release(subject)
+            agent.stop()
+            self.assertGreater(read_output(self.work / str(start)).count, 20)
 
     def test_cgroup_version_1(self):
         self.check_cgroup("cgroup")

@@ -81,7 +81,7 @@ class FullDisk(StorageCase):
                             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         if not holder.stdout.readline():
             raise unittest.SkipTest("mounting a small disk needs root")
-        self.enter = ("nsenter", "--root", f"--mount=/proc/{holder.pid}/ns/mnt")
+        self.enter = ("nsenter", f"--target={holder.pid}", "--mount", "--root", "--wd")
         self.data = self.work / "disk/data"
         self.filler = Path(f"/proc/{holder.pid}/root{self.work}/disk/filler")
 

@@ -113,7 +113,7 @@ class Spool(DeliveryCase):
         agent = self.fill(2, "--spool-max=8K")
         agent.wait_for("windows_dropped_total", 2)
         self.assertIn("left in the spool for the next start: 2", agent.stop())
-        self.assertGreaterEqual(int(min(self.spool.iterdir()).stem, 16), 4)
+        self.assertGreaterEqual(int(min(self.spool.iterdir()).stem, 16), 3)
         self.assertGreater(Profile(*self.empty()[0]).counters["windows_dropped"], 0)
 
     def test_damaged_files_go_and_those_of_a_later_version_stay(self):

@@ -80,7 +80,7 @@ def compare_with_peers(name, start):
     rooted = sum(count for stack, count in traced if "__libc_start" in stack)
     rows = [["(reaches the root)", f"{ours.share('_start'):.1%}",
              f"{sum('_start' in stack for stack in perf) / len(perf):.1%}",
-             f"{rooted / sum(count for _, count in traced):.1%}", ""]]
+             f"{rooted / sum(count for _, count in traced):.1%}" if traced else "failed", ""]]
     shares = {function: ours.share(function) for function in set().union(*perf)}
     for function in sorted((function for function in shares if shares[function] < 0.95),
                            key=shares.get, reverse=True)[:TOP_FUNCTIONS]:

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/script_names.h"
 #include "profile/symbols/name_forms.h"
 #include "schema/wire.h"
 
@@ -85,46 +86,11 @@ static void drop_offset(char *text)
 		*plus = 0;
 }
 
-/* Takes "file", "file:line" or "file:line:column". */
 static void keep_location(struct name *name, char *location)
 {
-	for (char *colon; (colon = strrchr(location, ':')) && is_made_of(colon + 1, DIGITS);) {
-		name->line = (uint32_t)strtoul(colon + 1, NULL, 10);
-		*colon = 0;
-	}
+	name->line = script_cut_line(location) ?: name->line;
 	name->file.size = 0;
 	buf_add_text(&name->file, location);
-}
-
-static bool ends_in_line_number(const char *text)
-{
-	const char *colon = strrchr(text, ':');
-
-	return colon && is_made_of(colon + 1, DIGITS);
-}
-
-/* V8's "JS:*buy shop.js:12:3". Returns the bare name, or NULL for another form. */
-static const char *read_javascript(struct name *name, char *text)
-{
-	static const char *const kinds[] = { "JS:",	"LazyCompile:", "Function:",
-					     "Script:", "Eval:",	"InterpretedFunction:" };
-	char *at = text;
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (text_starts_with(text, kinds[i]) && text[strlen(kinds[i])] != ':')
-			at = text + strlen(kinds[i]);
-
-	char *space = strstr(at, " /") ?: strrchr(at, ' ');
-	bool has_location = space && ends_in_line_number(space);
-	/* Alone, a tilde starts a destructor. */
-	if (at == text && !(*at && strchr("*^~", *at) && has_location))
-		return NULL;
-	if (has_location) {
-		*space = 0;
-		keep_location(name, space + 1);
-	}
-	at += strspn(at, "*^~+'");
-	return *at ? at : "<anonymous>";
 }
 
 /* CPython's own "py::buy:shop.py" and py-spy's "buy (shop.py:12)". Returns the bare name. */
@@ -271,7 +237,10 @@ static void simplify(struct name *name, char *text, bool is_go)
 		return;
 	}
 
-	const char *script = read_javascript(name, text);
+	char *location;
+	const char *script = script_split_v8(text, &location);
+	if (script && location)
+		keep_location(name, location);
 	if (script)
 		set_text(name, script);
 	else
@@ -288,11 +257,16 @@ static bool is_plain(const char *text)
 	return at > text && !*at && !(text[0] == '_' && (text[1] == 'Z' || text[1] == 'R'));
 }
 
-void name_parse(struct name *name, const char *raw, bool is_go)
+static void reset(struct name *name, const char *text)
 {
 	name->parameters.size = name->file.size = name->line = 0;
 	name->is_kernel = name->is_closure = name->is_part = false;
-	set_text(name, raw);
+	set_text(name, text);
+}
+
+void name_parse(struct name *name, const char *raw, bool is_go)
+{
+	reset(name, raw);
 	/* Taking one wrapping off may lay another bare. */
 	for (int pass = 0; !is_plain(buf_text(&name->text)); pass++) {
 		AUTO_FREE char *before = xstrdup(buf_text(&name->text));
@@ -305,6 +279,25 @@ void name_parse(struct name *name, const char *raw, bool is_go)
 			set_text(name, FRAME_UNKNOWN);
 	}
 	name->is_part |= name->is_closure;
+}
+
+bool name_is_of_runtime(const char *module)
+{
+	return *module == '[' && (!strcmp(module, MODULE_PYTHON) || !strcmp(module, MODULE_NODE) ||
+				  !strcmp(module, MODULE_JVM));
+}
+
+void name_parse_runtime(struct name *name, const char *raw, const char *module)
+{
+	reset(name, *raw ? raw : FRAME_UNKNOWN);
+
+	char *text = buf_text(&name->text);
+	if (!strcmp(module, MODULE_PYTHON))
+		name->is_closure = name_fold_python(text);
+	if (!strcmp(module, MODULE_JVM))
+		name->is_closure = name_fold_java(text);
+	name->is_part = name->is_closure;
+	name->text.size = strlen(text);
 }
 
 char *name_normalise(const char *raw)

@@ -41,6 +41,10 @@ void name_clear(struct name *name);
  * Go's, where main.cold is a function of its own.
  */
 void name_parse(struct name *name, const char *raw, bool is_go);
+/* Whether the frames of this module (schema/wire.h) were named by a language runtime. */
+bool name_is_of_runtime(const char *module);
+/* As name_parse, for such a frame. No other language's rules apply, so Encoder.default stays. */
+void name_parse_runtime(struct name *name, const char *raw, const char *module);
 /* Only the text, for the caller to free. */
 char *name_normalise(const char *raw);
 

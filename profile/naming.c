@@ -36,15 +36,24 @@ static struct naming_step *add_own(struct naming *naming, struct function functi
 	return step;
 }
 
+static const char *module_path(const struct profile *profile, uint32_t module)
+{
+	return module ? profile_text(profile, profile->modules.items[module - 1].path) : "";
+}
+
 static void add_named(struct naming *naming, const struct profile_frame *frame, struct name *name,
 		      bool has_go_runtime)
 {
 	const char *raw = profile_text(naming->profile, frame->name);
 	const char *file = profile_text(naming->profile, frame->file);
+	const char *module = module_path(naming->profile, frame->module);
 
-	name_parse(name, raw,
-		   text_ends_with(file, ".go") ||
-			   (has_go_runtime && text_starts_with(raw, "main.")));
+	if (name_is_of_runtime(module))
+		name_parse_runtime(name, raw, module);
+	else
+		name_parse(name, raw,
+			   text_ends_with(file, ".go") ||
+				   (has_go_runtime && text_starts_with(raw, "main.")));
 
 	const char *text = buf_text(&name->text);
 	struct function function = {
@@ -224,10 +233,7 @@ struct function naming_function(const struct naming *naming, const struct naming
 	struct function function = step->is_in_table ? table_function(naming->tables[step->module],
 								      step->number) :
 						       naming->own.items[step->number];
-	const char *path = step->module ?
-				   profile_text(profile,
-						profile->modules.items[step->module - 1].path) :
-				   "";
+	const char *path = module_path(profile, step->module);
 	const char *slash = strrchr(path, '/');
 
 	function.id = step->function;

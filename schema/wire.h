@@ -50,8 +50,27 @@
 #define WIRE_COUNTER_UNNAMED "unnamed"
 /* Stacks under FRAME_INCOMPLETE. */
 #define WIRE_COUNTER_INCOMPLETE "incomplete"
+/* Samples that lack some of a language runtime's names, by cause. */
+#define WIRE_COUNTER_RUNTIME_UNSUPPORTED "runtime_unsupported"
+#define WIRE_COUNTER_RUNTIME_WITHOUT_FLAGS "runtime_without_flags"
+#define WIRE_COUNTER_RUNTIME_UNREADABLE "runtime_unreadable"
 
 /* Frames that stand for missing knowledge. The first two take the place of a stack's root. */
 #define FRAME_TRUNCATED "[truncated]"	/* deeper than the copied part of the stack */
 #define FRAME_INCOMPLETE "[incomplete]" /* unwinding stopped early */
 #define FRAME_UNKNOWN "[unknown]"	/* an address in no known file */
+
+/*
+ * The frames of these modules are named on the host, as their runtime spells them. For scripts, the
+ * variant is the end of the file's path that does not depend on where the release was unpacked.
+ */
+#define MODULE_PYTHON "[python]"
+#define MODULE_NODE "[node]"
+#define MODULE_JVM "[jvm]"
+
+#define FRAME_NODE_WITHOUT_FLAGS "[node without flags]" /* generated code, and no perf map */
+#define FRAME_JVM_WITHOUT_FLAGS "[jvm without flags]"
+#define FRAME_GENERATED "[generated]"	  /* code that the perf map does not name */
+#define FRAME_INTERPRETED "[interpreted]" /* a method of the JVM's that it does not name */
+#define FRAME_REGEXP "[regexp]"
+#define FRAME_ANONYMOUS "<anonymous>" /* all the functions without a name in a JavaScript file */

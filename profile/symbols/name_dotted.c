@@ -95,13 +95,39 @@ static bool tidy_go(char *text)
 	return is_closure;
 }
 
-static bool fold_java_lambda(char *text)
+/* Classes that are made at run time get a number, a hash or an address after these. */
+static void drop_class_serial(char *text)
 {
-	char *class = strstr(text, "$$Lambda"), *method = strrchr(text, '.');
+	static const char *const stems[] = { "$$Lambda",
+					     "LambdaForm$MH",
+					     "LambdaForm$DMH",
+					     "LambdaForm$BMH",
+					     "LambdaForm$VH",
+					     ".$Proxy",
+					     "reflect.GeneratedMethodAccessor",
+					     "reflect.GeneratedConstructorAccessor",
+					     "CGLIB$$",
+					     "$HibernateProxy",
+					     "$ByteBuddy" };
+	char *method = strrchr(text, '.');
 
-	/* The class that the JVM makes for a lambda has a number and an address in its name. */
-	if (class && method > class)
-		cut(class + strlen("$$Lambda"), method);
+	for (size_t i = 0; method && i < ARRAY_SIZE(stems); i++) {
+		char *stem = strstr(text, stems[i]), *end = stem ? stem + strlen(stems[i]) : NULL;
+
+		if (end && end < method && strchr("$./" DIGITS "abcdef", *end)) {
+			cut(end, method);
+			return;
+		}
+	}
+
+	char *hidden = strstr(text, ".0x");
+	if (hidden && hidden > text && hidden < method)
+		cut(hidden, method);
+}
+
+bool name_fold_java(char *text)
+{
+	drop_class_serial(text);
 
 	char *lambda = strstr(text, ".lambda$"), *number = strrchr(text, '$');
 	if (!lambda || number <= lambda + strlen(".lambda$") || !is_numbered(number, "$"))
@@ -109,13 +135,15 @@ static bool fold_java_lambda(char *text)
 	*number = 0;
 	if (!strcmp(lambda, ".lambda$new"))
 		memcpy(lambda, ".<init>", sizeof(".<init>"));
+	else if (!strcmp(lambda, ".lambda$static"))
+		memcpy(lambda, ".<clinit>", sizeof(".<clinit>"));
 	else
 		cut(lambda + 1, lambda + strlen(".lambda$"));
 	return true;
 }
 
 /* f.<locals>.<lambda>, and likewise comprehensions and generator expressions */
-static bool fold_python_lambda(char *text)
+bool name_fold_python(char *text)
 {
 	char *inner = strstr(text, ".<locals>.<");
 
@@ -131,7 +159,7 @@ void name_tidy_dotted(struct name *name)
 
 	if (!strchr(text, '.') || strstr(text, "::"))
 		return;
-	if (fold_python_lambda(text) || fold_java_lambda(text) || tidy_go(text))
+	if (name_fold_python(text) || name_fold_java(text) || tidy_go(text))
 		name->is_closure = true;
 	name->text.size = strlen(text);
 }

@@ -12,5 +12,9 @@ bool name_demangle(const char *symbol, struct buf *out);
  */
 bool name_from_scoped(struct name *name, const char *text);
 
+/* Both shorten the text in place, and return whether it was a lambda's. */
+bool name_fold_python(char *text);
+bool name_fold_java(char *text);
+
 /* Rewrites name->text if it is spelled as Go, Java or Python spell theirs. */
 void name_tidy_dotted(struct name *name);

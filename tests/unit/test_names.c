@@ -1,5 +1,6 @@
 #include "base/rng.h"
 #include "profile/names.h"
+#include "schema/wire.h"
 #include "tests/support/unit.h"
 
 #include <string.h>
@@ -77,6 +78,17 @@ static const struct example other_names[] = {
 	{ "net/http.part", "net/http.part" },
 	{ "runtime.memmove.abi0", "runtime.memmove" },
 	{ "Shop.lambda$buy$0", "Shop.buy", .is_part = true },
+	{ "Shop.lambda$static$3", "Shop.<clinit>", .is_part = true },
+	{ "shop.Cart$$Lambda$14/0x0000000800c01234.apply", "shop.Cart$$Lambda.apply" },
+	{ "shop.Cart$$Lambda.0x00007f3b1c0031f0.apply", "shop.Cart$$Lambda.apply" },
+	{ "java.lang.invoke.LambdaForm$MH.0x00007f8c98003000.invoke",
+	  "java.lang.invoke.LambdaForm$MH.invoke" },
+	{ "jdk.internal.reflect.GeneratedMethodAccessor12.invoke",
+	  "jdk.internal.reflect.GeneratedMethodAccessor.invoke" },
+	{ "shop.Cart$$EnhancerBySpringCGLIB$$a1b2c3.total",
+	  "shop.Cart$$EnhancerBySpringCGLIB$$.total" },
+	{ "jdk.proxy2.$Proxy41.total", "jdk.proxy2.$Proxy.total" },
+	{ "shop.Cart$ByteBuddyMaker.make", "shop.Cart$ByteBuddyMaker.make" },
 	{ "Shop.<init>", "Shop.<init>" },
 	{ "Shop.<lambda>", "Shop.<lambda>" },
 	{ "Lcom/shop/Cart;::<init>", "Lcom/shop/Cart;::<init>" },
@@ -114,6 +126,27 @@ static void test_dots_belong_to_go_names(void **state)
 	assert_string_equal(buf_text(&name.text), "main.cold");
 	name_parse(&name, "main.cold", false);
 	assert_string_equal(buf_text(&name.text), "main");
+}
+
+static void test_a_runtimes_names_follow_only_its_own_rules(void **state)
+{
+	static const char *const examples[][3] = {
+		{ MODULE_PYTHON, "Encoder.default", "Encoder.default" },
+		{ MODULE_PYTHON, "Job.func1", "Job.func1" },
+		{ MODULE_PYTHON, "Cart.total.<locals>.<genexpr>", "Cart.total" },
+		{ MODULE_PYTHON, "create_app.<locals>.index", "create_app.<locals>.index" },
+		{ MODULE_NODE, "exports.default", "exports.default" },
+		{ MODULE_NODE, "get size", "get size" },
+		{ MODULE_JVM, "shop.Cart.lambda$total$0", "shop.Cart.total" },
+		{ MODULE_JVM, "shop.Cart.cold", "shop.Cart.cold" },
+	};
+	AUTO_CLEAR(name) struct name name = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		assert_true(name_is_of_runtime(examples[i][0]));
+		name_parse_runtime(&name, examples[i][1], examples[i][0]);
+		assert_string_equal(buf_text(&name.text), examples[i][2]);
+	}
 }
 
 static void test_location_and_marks(void **state)
@@ -171,6 +204,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_spellings),
 		cmocka_unit_test(test_dots_belong_to_go_names),
+		cmocka_unit_test(test_a_runtimes_names_follow_only_its_own_rules),
 		cmocka_unit_test(test_location_and_marks),
 		cmocka_unit_test(test_unnamed),
 		cmocka_unit_test(test_normalising_twice_changes_nothing),

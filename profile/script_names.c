@@ -1,0 +1,57 @@
+#include "profile/script_names.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "schema/wire.h"
+
+/* The colon before a last number, or NULL. */
+static char *find_number(const char *text)
+{
+	char *colon = strrchr(text, ':');
+
+	return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] ? colon : NULL;
+}
+
+uint32_t script_cut_line(char *location)
+{
+	uint32_t line = 0;
+
+	for (char *colon; (colon = find_number(location)); *colon = 0)
+		line = (uint32_t)strtoul(colon + 1, NULL, 10);
+	return line;
+}
+
+/* Both a name and a path may hold spaces. */
+static char *find_location(const char *text)
+{
+	static const char *const starts[] = { " data:", " file:", " /" };
+	char *first = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		char *space = strstr(text, starts[i]);
+
+		first = space && (!first || space < first) ? space : first;
+	}
+	first = first ?: strrchr(text, ' ');
+	return first && find_number(first) ? first + 1 : NULL;
+}
+
+const char *script_split_v8(char *text, char **location)
+{
+	static const char *const kinds[] = { "JS:",	"LazyCompile:", "Function:",
+					     "Script:", "Eval:",	"InterpretedFunction:" };
+	char *at = text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (text_starts_with(text, kinds[i]) && text[strlen(kinds[i])] != ':')
+			at = text + strlen(kinds[i]);
+	*location = find_location(at);
+	/* Alone, a tilde starts a destructor. */
+	if (at == text && !(*at && strchr("*^~", *at) && *location))
+		return NULL;
+	if (*location)
+		(*location)[-1] = 0;
+	at += strspn(at, "*^~+'");
+	return *at ? at : FRAME_ANONYMOUS;
+}

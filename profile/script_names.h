@@ -1,0 +1,9 @@
+/* The parts of a script's frame that its runtime wrote as one text. Both cut that text up. */
+#pragma once
+
+#include <stdint.h>
+
+/* Leaves the file of "file", "file:line" or "file:line:column". Returns the line, or 0. */
+uint32_t script_cut_line(char *location);
+/* The bare name in V8's "JS:*buy shop.js:12:3", or NULL for another form. *location may be NULL. */
+const char *script_split_v8(char *text, char **location);

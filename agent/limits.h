@@ -43,3 +43,20 @@
 #define AGENT_MAX_FDE_BYTES (256u << 10)
 /* execve takes 2 MB of arguments and environment under the usual stack limit. */
 #define AGENT_MAX_ENVIRONMENT_BYTES (2u << 20)
+/* A name or a path from a runtime. Java's longest generated names have a few hundred bytes. */
+#define AGENT_MAX_NAME_BYTES 2048
+/* The names in a window, which is closed early at this. A busy JVM's minute has about 1 MB. */
+#define AGENT_WINDOW_NAME_BYTES (8u << 20)
+/* Runtimes' functions that are remembered, at about 200 bytes each. They can be read again. */
+#define AGENT_RUNTIME_NAME_BYTES (6u << 20)
+/* A file of Python 3.10 that is read for its classes' names. The standard library's reach 250 KB.
+ */
+#define AGENT_MAX_SOURCE_BYTES (2 << 20)
+/* Pieces of generated code in all perf maps, at 16 bytes each. javac has 20,000. */
+#define AGENT_MAX_CODE_RANGES (768u << 10)
+/* A longer line of a perf map is skipped. As JVM_MAP_ENTRY_MAX_BYTES. */
+#define AGENT_MAX_PERF_MAP_LINE_BYTES (256u << 10)
+/* Read from one perf map at a time, which takes some tens of milliseconds. */
+#define AGENT_PERF_MAP_STEP_BYTES (8u << 20)
+/* With more than this unread, reading starts at the last half of it. */
+#define AGENT_PERF_MAP_BACKLOG_BYTES (2ull << 30)

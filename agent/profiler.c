@@ -21,10 +21,19 @@ static const struct {
 	{ WIRE_COUNTER_UNNAMED, METRIC_SAMPLES_UNNAMED, true },
 	{ WIRE_COUNTER_INCOMPLETE, METRIC_SAMPLES_INCOMPLETE, true },
 	{ "guessed", METRIC_SAMPLES_GUESSED },
+	{ WIRE_COUNTER_RUNTIME_UNSUPPORTED, METRIC_SAMPLES_RUNTIME_UNSUPPORTED },
+	{ WIRE_COUNTER_RUNTIME_WITHOUT_FLAGS, METRIC_SAMPLES_RUNTIME_WITHOUT_FLAGS },
+	{ WIRE_COUNTER_RUNTIME_UNREADABLE, METRIC_SAMPLES_RUNTIME_UNREADABLE },
 	{ "task_events_lost", METRIC_TASK_EVENTS_LOST },
 	{ "windows_dropped", METRIC_WINDOWS_DROPPED },
 	{ "steps_checked", METRIC_STEPS_CHECKED },
 	{ "steps_differing", METRIC_STEPS_DIFFERING },
+};
+
+static const enum metric gap_metrics[GAP_COUNT] = {
+	[GAP_UNSUPPORTED] = METRIC_SAMPLES_RUNTIME_UNSUPPORTED,
+	[GAP_NO_PERF_MAP] = METRIC_SAMPLES_RUNTIME_WITHOUT_FLAGS,
+	[GAP_UNREADABLE] = METRIC_SAMPLES_RUNTIME_UNREADABLE,
 };
 
 struct profiler {
@@ -33,6 +42,7 @@ struct profiler {
 	struct metrics *metrics;
 	struct namer *namer;
 	struct images *images;
+	struct runtimes *runtimes;
 	struct processes *processes;
 	struct unwinder *unwinder;
 	struct sampler *sampler;
@@ -109,13 +119,16 @@ static void set_policy(struct profiler *profiler, struct process *process,
 		policy.flags |= POLICY_EXCLUDE;
 	if (process->has_go_code)
 		policy.flags |= POLICY_FRAME_CHAIN | POLICY_HEAP_STACKS;
+	policy.flags |= runtimes_prepare(profiler->runtimes, process->runtime, process->pid);
 	program_set_policy(profiler->window.program, process->pid, &policy);
 	process->needs_policy = false;
 }
 
 static void count(struct metrics *metrics, const struct sample *sample,
-		  const struct user_stack *stack)
+		  const struct user_stack *stack, enum runtime_gap gap)
 {
+	bool has_leaf = stack->depth && (stack->frames[0].mapping || stack->frames[0].function);
+
 	metrics_add(metrics, METRIC_SAMPLES, 1);
 	metrics_add(metrics, METRIC_SAMPLED_NS, sample->header.weight_ns);
 	if (stack->end != STACK_COMPLETE)
@@ -123,8 +136,10 @@ static void count(struct metrics *metrics, const struct sample *sample,
 			    stack->end == STACK_TRUNCATED ? METRIC_SAMPLES_TRUNCATED :
 							    METRIC_SAMPLES_INCOMPLETE,
 			    1);
-	if (!sample->kernel_depth && (!stack->depth || !stack->frames[0].mapping))
+	if (!sample->kernel_depth && !has_leaf)
 		metrics_add(metrics, METRIC_SAMPLES_UNNAMED, 1);
+	if (gap != GAP_NONE)
+		metrics_add(metrics, gap_metrics[gap], 1);
 	if (stack->has_guess)
 		metrics_add(metrics, METRIC_SAMPLES_GUESSED, 1);
 	if (stack->steps_checked) {
@@ -163,9 +178,12 @@ static void on_sample(void *context, const struct sample *sample)
 			return;
 		stack = unwinder_walk(profiler->unwinder, sample, &process->mappings);
 	}
+
+	enum runtime_gap gap;
+	stack = runtimes_name_frames(profiler->runtimes, process->runtime, sample, stack, &gap);
 	turn_window(profiler, (int64_t)header->time_ns);
 	window_add(&profiler->window, process, sample, stack);
-	count(profiler->metrics, sample, stack);
+	count(profiler->metrics, sample, stack, gap);
 }
 
 static void on_event(void *context, const struct task_event *event)
@@ -299,11 +317,12 @@ int profiler_new(const struct profiler_options *options, struct writer *writer,
 	profiler->metrics = metrics;
 	profiler->budget = (struct budget){ period_ns, period_ns };
 	profiler->images = images_new();
-	profiler->processes = processes_new(profiler->images, profiler->namer);
 	profiler->unwinder = unwinder_new(options->check_unwinder);
 	err = sampler_new(&options->sampler, &profiler->sampler, error);
 	if (err)
 		return err;
+	profiler->runtimes = runtimes_new(sampler_program(profiler->sampler));
+	profiler->processes = processes_new(profiler->images, profiler->runtimes, profiler->namer);
 	profiler->drained_ns = profiler->budgeted_ns = clock_monotonic_ns();
 	profiler->budgeted_cpu_ns = sampling_cpu_ns(profiler);
 	profiler->window.program = sampler_program(profiler->sampler);
@@ -321,6 +340,7 @@ void profiler_free(struct profiler *profiler)
 	sampler_free(profiler->sampler);
 	unwinder_free(profiler->unwinder);
 	processes_free(profiler->processes);
+	runtimes_free(profiler->runtimes);
 	images_free(profiler->images);
 	namer_free(profiler->namer);
 	free(profiler);

@@ -9,6 +9,7 @@ void window_open(struct window *window)
 {
 	window->profile = profile_new();
 	window->serial++;
+	window->name_bytes = 0;
 }
 
 static uint32_t group_of(struct window *window, struct process *process)
@@ -29,8 +30,31 @@ static uint32_t group_of(struct window *window, struct process *process)
 	return process->window_group = profile_add_group(window->profile, &group);
 }
 
+static uint32_t runtime_frame(struct window *window, struct runtime_function *function)
+{
+	struct strtab *strings = &window->profile->strings;
+
+	if (function->window_serial == window->serial)
+		return function->window_frame;
+
+	struct profile_frame frame = {
+		.module = profile_add_module(window->profile, function->module, ""),
+		.line = function->line,
+	};
+	size_t known = strtab_count(strings);
+	frame.name = strtab_add(strings, function->name);
+	frame.variant = strtab_add(strings, function->variant);
+	frame.file = strtab_add(strings, function->file);
+	while (known < strtab_count(strings))
+		window->name_bytes += strlen(strtab_get(strings, (uint32_t)known++));
+	function->window_serial = window->serial;
+	return function->window_frame = profile_add_frame(window->profile, &frame);
+}
+
 static uint32_t user_frame(struct window *window, const struct user_frame *frame, struct task task)
 {
+	if (frame->function)
+		return runtime_frame(window, frame->function);
 	if (!frame->mapping)
 		return profile_add_named_frame(window->profile, FRAME_UNKNOWN);
 
@@ -95,6 +119,7 @@ bool window_is_full(const struct window *window)
 	const struct profile *profile = window->profile;
 
 	return profile->stack_frames.count >= AGENT_WINDOW_FRAMES ||
+	       window->name_bytes >= AGENT_WINDOW_NAME_BYTES ||
 	       profile->frames.count + profile->samples.count >= AGENT_WINDOW_ENTRIES;
 }
 

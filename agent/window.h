@@ -15,6 +15,7 @@ struct window {
 
 	struct profile *profile;
 	uint32_t serial;
+	size_t name_bytes;	    /* of runtimes' functions */
 	struct idmap user_frames;   /* by module and offset */
 	struct idmap kernel_frames; /* by address */
 	uint32_t stack[1 + AGENT_MAX_USER_FRAMES + KERNEL_MAX_FRAMES];

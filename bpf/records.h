@@ -13,6 +13,7 @@
 #define STACK_PAGE_BYTES 4096
 #define KERNEL_MAX_FRAMES 127 /* the default of kernel.perf_event_max_stack */
 #define CHAIN_MAX_LINKS 1024
+#define CODE_BYTES 48	    /* HotSpot checks a receiver and the stack before it builds a frame */
 #define PID_LIMIT (1 << 22) /* the kernel's PID_MAX_LIMIT */
 
 #define RECORD_BYTES_BEFORE_STACK (18 << 10)
@@ -50,6 +51,8 @@ enum section_tag {
 	SECTION_REGISTERS,	  /* the user's struct pt_regs */
 	SECTION_FRAME_CHAIN,	  /* chain_links, the leaf first */
 	SECTION_USER_STACK,	  /* an address, then the bytes from there upwards */
+	SECTION_PYTHON,		  /* see bpf/python.h */
+	SECTION_CODE,		  /* CODE_BYTES of the user's next instructions */
 };
 
 struct section_header {
@@ -66,6 +69,8 @@ enum policy_flag {
 	POLICY_FRAME_CHAIN = 2,
 	/* Of a stack that is not a thread's own, copy only enough for a leaf without a frame. */
 	POLICY_HEAP_STACKS = 4,
+	POLICY_PYTHON = 8,
+	POLICY_CODE = 16,
 };
 
 struct policy {

@@ -10,10 +10,10 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "bpf/records.h"
+#include "bpf/draft.h"
+#include "bpf/python_frames.h"
 #include "bpf/x86_64.h"
 
-#define SECTION_BYTES(payload) (sizeof(struct section_header) + (payload))
 /* The furthest that each section can start, which is what the verifier has to be shown. */
 #define REGISTERS_AT_MOST (sizeof(struct record_header) + SECTION_BYTES(KERNEL_MAX_FRAMES * 8))
 #define CHAIN_AT_MOST (REGISTERS_AT_MOST + SECTION_BYTES(sizeof(struct pt_regs)))
@@ -23,14 +23,10 @@ _Static_assert(STACK_AT_MOST + SECTION_BYTES(8) <= RECORD_BYTES_BEFORE_STACK, "s
 /* A candidate for the stack's top that is further away than this belongs to another stack. */
 #define TOP_MAX_DISTANCE (1ull << 28)
 
-/* Keeps the compiler from moving a bounds check to a copy that the verifier does not follow. */
-#define PIN(value) asm volatile("" : "+r"(value))
-
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile __u32 scope;
 const volatile __u64 ring_bytes;
-const volatile __u64 stack_pages;
 
 __u64 weight_ns;
 __u64 lost_samples;
@@ -41,18 +37,6 @@ __u64 kernel_address;
 char kernel_name[256];
 /* A bit for each pid in scope. Every fork writes the child's bit, so exits need no hook. */
 __u64 followed[PID_LIMIT / 64];
-
-struct draft {
-	struct record_header header;
-	__u8 sections[];
-};
-
-/* Indexed by CPU: the values of a per-CPU map cannot be large enough. The agent sets their size. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct draft));
-} drafts SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -106,20 +90,6 @@ static __always_inline __u64 *followed_word(__u32 pid)
 static __always_inline bool is_followed(__u32 pid)
 {
 	return *followed_word(pid) >> pid % 64 & 1;
-}
-
-static __always_inline struct draft *own_draft(void)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-
-	return bpf_map_lookup_elem(&drafts, &cpu);
-}
-
-/* Returns where the next section starts. */
-static __always_inline __u64 end_section(struct draft *draft, __u64 at, __u32 tag, __u64 size)
-{
-	*(struct section_header *)((void *)draft + at) = (struct section_header){ tag, size };
-	return at + SECTION_BYTES(size);
 }
 
 /* This function and the next are global so that the verifier walks their loops only once. */
@@ -183,6 +153,14 @@ __noinline int add_user_stack(__u64 at, __u64 sp, __u64 top, __u64 pages)
 	return end_section(draft, at, SECTION_USER_STACK, 8 + (from - start));
 }
 
+/* In the room of the frame chain, which the same process does not need. */
+static __always_inline __u64 add_code(struct draft *draft, __u64 at, __u64 pc)
+{
+	if (bpf_probe_read_user((void *)draft + at + SECTION_BYTES(0), CODE_BYTES, (void *)pc))
+		return at;
+	return end_section(draft, at, SECTION_CODE, CODE_BYTES);
+}
+
 /* 0 on a stack of the program's own making. Arguments and environment lie above start_stack. */
 static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
 {
@@ -214,11 +192,17 @@ static __always_inline __u64 add_user_sections(struct draft *draft, __u64 at,
 	}
 	if (!policy || policy->flags & POLICY_FRAME_CHAIN)
 		at = add_frame_chain(at, REGS_FP(regs));
+	else if (policy->flags & POLICY_CODE)
+		at = add_code(draft, at, REGS_PC(regs));
 
 	__u64 sp = REGS_SP(regs), top = stack_top(task, sp);
 	bool is_on_heap = policy && policy->flags & POLICY_HEAP_STACKS &&
 			  top - sp > stack_pages * STACK_PAGE_BYTES;
-	return add_user_stack(at, sp, top, is_on_heap ? 1 : stack_pages);
+	at = add_user_stack(at, sp, top, is_on_heap ? 1 : stack_pages);
+	if (policy && !(policy->flags & POLICY_PYTHON))
+		return at;
+	return add_python_frames(at, draft->header.pid, policy ? 0 : visible_pid(task->real_parent),
+				 THREAD_POINTER(task));
 }
 
 static __always_inline __u64 add_kernel_stack(struct draft *draft, __u64 at,

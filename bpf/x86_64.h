@@ -16,3 +16,11 @@
 
 /* glibc and musl put a thread's control block right above its stack. */
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
+
+/*
+ * From there to the first values of pthread_setspecific. glibc has pairs of a serial number and a
+ * value in place, and musl a pointer to the values.
+ */
+#define GLIBC_THREAD_KEYS 0x310
+#define MUSL_THREAD_KEYS 0x80
+#define THREAD_KEYS 32

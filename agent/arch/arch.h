@@ -21,6 +21,11 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 }
 /* From the canonical frame address (CFA), which is the stack pointer before the call. */
 #define ARCH_RETURN_ADDRESS_OFFSET (-8)
 #define ARCH_FRAME_POINTER_OFFSET (-16)
+/* From V8's frame pointer to a tagged pointer in a frame of JavaScript, or else to a number. */
+#define ARCH_V8_CONTEXT_OFFSET (-8)
+#define ARCH_V8_POINTER_TAG 1
+/* From the frame pointer of HotSpot's interpreter to the method that it runs. */
+#define ARCH_HOTSPOT_METHOD_OFFSET (-24)
 #define ARCH_CALL_MAX_BYTES 8
 #define ARCH_SIGNAL_RETURN_MAX_BYTES 9
 #else
@@ -42,6 +47,12 @@ bool arch_ends_in_call(const uint8_t code[ARCH_CALL_MAX_BYTES]);
 bool arch_is_signal_return(const uint8_t *code, size_t size);
 /* Where the interrupted code's register is kept there, from the stack pointer. */
 size_t arch_signal_offset(int number);
+
+/*
+ * For the instructions that a function with a frame pointer is about to run. If it has yet to build
+ * its frame, or has undone it: how far above the stack pointer its return address is. Else -1.
+ */
+int arch_frameless_offset(const uint8_t *code, size_t size);
 
 /* Returns how many of the size bytes at offset it could read. */
 typedef size_t code_reader(void *context, uint64_t offset, void *out, size_t size);

@@ -55,7 +55,7 @@ static int run_once(const struct bpf_program *function)
 	return bpf_prog_test_run_opts(bpf_program__fd(function), &options);
 }
 
-static int load(struct sampler_bpf *bpf, const struct program_options *options)
+static int load(struct sampler_bpf *bpf, const struct program_options *options, bool reads_python)
 {
 	enum scope_kind scope = options->scope;
 	int cpu_count = libbpf_num_possible_cpus();
@@ -65,14 +65,37 @@ static int load(struct sampler_bpf *bpf, const struct program_options *options)
 	bpf->rodata->scope = scope;
 	bpf->rodata->ring_bytes = options->ring_bytes;
 	bpf->rodata->stack_pages = options->stack_pages;
+	bpf->rodata->reads_python = reads_python;
 	bpf_map__set_max_entries(bpf->maps.ring, options->ring_bytes);
 	bpf_map__set_value_size(bpf->maps.drafts, RECORD_MAX_BYTES(options->stack_pages));
 	bpf_map__set_max_entries(bpf->maps.drafts, cpu_count);
 	/* Each CPU may hold back 128 free entries of an LRU map. */
 	bpf_map__set_max_entries(bpf->maps.policies, AGENT_MAX_PROCESSES + 128 * cpu_count);
+	bpf_map__set_max_entries(bpf->maps.pythons, AGENT_MAX_PROCESSES + 128 * cpu_count);
 	bpf_program__set_autoload(bpf->progs.on_fork, scope == SCOPE_PIDS);
 	bpf_program__set_autoload(bpf->progs.list_family, scope == SCOPE_PIDS);
 	return sampler_bpf__load(bpf) ?: run_once(bpf->progs.learn_namespace);
+}
+
+static int open_and_load(struct program *program, const struct program_options *options,
+			 bool reads_python)
+{
+	sampler_bpf__destroy(program->bpf);
+	program->bpf = sampler_bpf__open();
+	return program->bpf ? load(program->bpf, options, reads_python) : -errno;
+}
+
+/* A verifier that refuses the part for Python must not cost the host its native stacks. */
+static int load_what_passes(struct program *program, const struct program_options *options)
+{
+	int refusal = open_and_load(program, options, true);
+	int err = refusal ? open_and_load(program, options, false) : 0;
+
+	if (refusal && !err)
+		log_warn("this kernel refuses the code that reads Python's frames (%s), so Python "
+			 "shows native frames; --verbose gives the verifier's reason",
+			 strerror(-refusal));
+	return err;
 }
 
 int program_new(const struct program_options *options, struct program **out, struct error *error)
@@ -80,8 +103,8 @@ int program_new(const struct program_options *options, struct program **out, str
 	AUTO(program) struct program *program = xcalloc(1, sizeof(*program));
 
 	libbpf_set_print(log_libbpf);
-	struct sampler_bpf *bpf = program->bpf = sampler_bpf__open();
-	int err = bpf ? load(bpf, options) : -errno;
+	int err = load_what_passes(program, options);
+	struct sampler_bpf *bpf = program->bpf;
 	if (!err && options->scope == SCOPE_CGROUP)
 		err = program_set_cgroup(program, options->cgroup_fd);
 	if (!err)
@@ -125,6 +148,11 @@ void program_set_weight(struct program *program, int64_t weight_ns)
 void program_set_policy(struct program *program, pid_t pid, const struct policy *policy)
 {
 	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.policies), &pid, policy, BPF_ANY);
+}
+
+void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout)
+{
+	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.pythons), &pid, layout, BPF_ANY);
 }
 
 void program_forget_exclusions(struct program *program)

@@ -6,6 +6,7 @@
 #include "agent/kernel/sample.h"
 #include "base/error.h"
 #include "base/mem.h"
+#include "bpf/python.h"
 
 struct pids {
 	LIST(pid_t) each;
@@ -35,6 +36,8 @@ int program_set_cgroup(struct program *program, int cgroup_fd);
 int program_tick_fd(const struct program *program);
 void program_set_weight(struct program *program, int64_t weight_ns);
 void program_set_policy(struct program *program, pid_t pid, const struct policy *policy);
+/* Takes effect with POLICY_PYTHON, and while the process has no policy. */
+void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout);
 /* The processes with POLICY_EXCLUDE are sampled again, as ones that have no policy. */
 void program_forget_exclusions(struct program *program);
 

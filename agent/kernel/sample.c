@@ -19,6 +19,12 @@ static void read_section(uint32_t tag, struct cursor in, struct sample *sample)
 		sample->stack_address = cursor_u64(&in);
 		sample->stack = in.at;
 		sample->stack_size = cursor_left(&in);
+	} else if (tag == SECTION_PYTHON) {
+		sample->python = in.at;
+		sample->python_size = size;
+	} else if (tag == SECTION_CODE) {
+		sample->code = in.at;
+		sample->code_size = size;
 	}
 }
 

@@ -16,6 +16,10 @@ struct sample {
 	size_t chain_length;
 	const uint8_t *stack;
 	uint64_t stack_address, stack_size;
+	const uint8_t *python; /* see bpf/python.h */
+	size_t python_size;
+	const uint8_t *code; /* the next instructions */
+	size_t code_size;
 };
 
 /* record is aligned to 8 bytes. Unknown sections are skipped. False if it is malformed. */

@@ -51,6 +51,12 @@ static void note_section(struct elf_layout *layout, const char *name, struct elf
 		layout->package_note = range;
 	else if (!strcmp(name, ".go.buildinfo"))
 		layout->go_build_info = range;
+	else if (!strcmp(name, ".dynsym"))
+		layout->exports = range;
+	else if (!strcmp(name, ".dynstr"))
+		layout->export_names = range;
+	else if (!strcmp(name, ".gnu.hash"))
+		layout->export_hashes = range;
 	if (layout->go_table.size || strstr(name, ".go.build"))
 		layout->is_go = true;
 }

@@ -14,6 +14,7 @@ struct elf_layout {
 	LIST(struct elf_range) segments; /* the loaded ones */
 	struct elf_range text, eh_frame_hdr, eh_frame, debug_link, go_table, go_build_info,
 		package_note;
+	struct elf_range exports, export_names, export_hashes;
 	bool is_go;
 };
 

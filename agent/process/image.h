@@ -32,6 +32,15 @@ struct fde_table {
 	struct fde_entry *built; /* instead, for a file that has none */
 };
 
+/* Which language runtime a binary is, if any. agent/runtime/ fills it. */
+struct runtime_build {
+	bool is_examined;
+	const struct runtime *runtime;
+	const void *layout;	    /* the runtime's own; NULL for a version that it cannot read */
+	uint64_t interpreter_start; /* a file offset */
+	bool has_v8_builtins;
+};
+
 struct image {
 	struct file_version version;
 	uint32_t serial; /* never reused, so caches can outlive the image */
@@ -40,6 +49,7 @@ struct image {
 	struct elf_layout layout;
 	struct claim go, package;
 	struct fde_table fdes;
+	struct runtime_build build;
 	/* Its number in the window that has this serial. */
 	uint32_t window_serial, window_module;
 

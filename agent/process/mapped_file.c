@@ -11,17 +11,34 @@
 
 #define PROC_PATH_SIZE 80
 
-static int find_in_root(pid_t tid, const char *path)
+int mapped_file_open_root(pid_t tid)
 {
-	/* Keeps ".." and absolute links inside that root. */
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	char root_path[PROC_PATH_SIZE] = "/";
+	char path[PROC_PATH_SIZE] = "/";
 
 	if (tid)
-		snprintf(root_path, sizeof(root_path), "/proc/%d/root", tid);
-	AUTO_CLOSE int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+		snprintf(path, sizeof(path), "/proc/%d/root", tid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+int mapped_file_find_in(int root, const char *path, int flags, struct stat *status)
+{
+	/* Keeps ".." and absolute links inside that root. */
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	int fd = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	if (fd >= 0 && !fstat(fd, status) && S_ISREG(status->st_mode))
+		return fd;
+	fd_close(&fd);
+	return -ENOENT;
+}
+
+static int find_in_root(pid_t tid, const char *path)
+{
+	AUTO_CLOSE int root = mapped_file_open_root(tid);
+	struct stat status;
+
+	return mapped_file_find_in(root, path, 0, &status);
 }
 
 static int find_by_address(const struct mapped_file *file)
@@ -73,9 +90,6 @@ int mapped_file_open(int found)
 int mapped_file_open_path(pid_t tid, const char *path)
 {
 	AUTO_CLOSE int found = find_in_root(tid, path);
-	struct stat status;
 
-	if (found < 0 || fstat(found, &status) || !S_ISREG(status.st_mode))
-		return -ENOENT;
-	return mapped_file_open(found);
+	return found < 0 ? found : mapped_file_open(found);
 }

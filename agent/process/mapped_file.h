@@ -20,7 +20,11 @@ struct mapped_file {
 
 /* Returns an O_PATH descriptor for that very file, or a negative errno. */
 int mapped_file_find(const struct mapped_file *file, struct stat *status);
-/* Returns a readable descriptor for what mapped_file_find found. */
+/* An O_PATH descriptor for the thread's root, or for 0 the agent's. -1 if the thread is gone. */
+int mapped_file_open_root(pid_t tid);
+/* An O_PATH descriptor for a regular file under such a root. flags may be O_NOFOLLOW. */
+int mapped_file_find_in(int root, const char *path, int flags, struct stat *status);
+/* Returns a readable descriptor for what was found. */
 int mapped_file_open(int found);
 /* Opens a regular file for reading, with the thread's root, or for 0 the agent's, as the root. */
 int mapped_file_open_path(pid_t tid, const char *path);

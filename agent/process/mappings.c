@@ -65,8 +65,24 @@ static size_t split_at(struct mappings *mappings, uint64_t address)
 	return at + 1;
 }
 
+/* A JIT maps and unmaps pieces without end. The gaps between them are given up to save room. */
+static void join_generated(struct mappings *mappings)
+{
+	struct mapping *items = mappings->sorted.items;
+	size_t kept = 0;
+
+	LIST_EACH(mapping, &mappings->sorted)
+		if (kept && !mapping->image && !items[kept - 1].image)
+			items[kept - 1].end = mapping->end;
+		else
+			items[kept++] = *mapping;
+	mappings->sorted.count = kept;
+}
+
 bool mappings_add(struct mappings *mappings, struct mapping mapping)
 {
+	if (mappings->sorted.count >= AGENT_MAX_MAPPINGS)
+		join_generated(mappings);
 	if (mappings->sorted.count >= AGENT_MAX_MAPPINGS || mapping.start >= mapping.end) {
 		image_release(mapping.image);
 		return false;

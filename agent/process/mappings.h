@@ -17,7 +17,8 @@ void mappings_clear(struct mappings *mappings);
 void mappings_copy(struct mappings *to, const struct mappings *from);
 /*
  * Takes over the reference to the image. The kernel reports no unmapping, so whatever the new
- * mapping overlaps is cut away. False, and dropped, past AGENT_MAX_MAPPINGS.
+ * mapping overlaps is cut away. At AGENT_MAX_MAPPINGS, neighbours without an image are joined;
+ * false, and dropped, if that makes no room.
  */
 bool mappings_add(struct mappings *mappings, struct mapping mapping);
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);

@@ -15,17 +15,20 @@
 
 struct processes {
 	struct images *images;
+	struct runtimes *runtimes;
 	const struct namer *namer;
 	struct process *by_pid; /* the oldest first */
 	LIST(pid_t) unsettled;
 	struct utsname system;
 };
 
-struct processes *processes_new(struct images *images, const struct namer *namer)
+struct processes *processes_new(struct images *images, struct runtimes *runtimes,
+				const struct namer *namer)
 {
 	struct processes *processes = xcalloc(1, sizeof(*processes));
 
 	processes->images = images;
+	processes->runtimes = runtimes;
 	processes->namer = namer;
 	uname(&processes->system);
 	return processes;
@@ -37,6 +40,7 @@ static void forget_program(struct process *process)
 	mappings_clear(&process->mappings);
 	claim_clear(&process->identity.claim);
 	image_release(MOVE(process->executable));
+	instance_release(MOVE(process->runtime));
 	free(MOVE(process->path));
 	process->incarnation = (struct incarnation){};
 	process->window_serial = 0;
@@ -153,6 +157,9 @@ static void add_mapping(struct processes *processes, struct process *process,
 		set_executable(process, MOVE(name), mapping.image);
 	if (mapping.image && mapping.image->layout.is_go && !process->has_go_code)
 		process->has_go_code = process->needs_policy = true;
+	if (runtimes_note_mapping(processes->runtimes, &process->runtime, mapping.image,
+				  (struct task){ process->pid, tid }, process->parent))
+		process->needs_policy = true;
 	mappings_add(&process->mappings, mapping);
 }
 
@@ -218,6 +225,8 @@ static void apply_fork(struct processes *processes, const struct task_event *eve
 	child->executable = image_hold(parent->executable);
 	child->surroundings = surroundings_hold(parent->surroundings);
 	child->needs_surroundings = parent->needs_surroundings;
+	child->runtime = instance_hold(parent->runtime);
+	runtimes_prepare(processes->runtimes, child->runtime, child->pid);
 	child->has_go_code = parent->has_go_code;
 	child->is_stale = parent->is_stale;
 }

@@ -8,7 +8,7 @@
 #include "agent/kernel/task_events.h"
 #include "agent/process/identity.h"
 #include "agent/process/mappings.h"
-#include "bpf/records.h"
+#include "agent/runtime/runtimes.h"
 
 struct process {
 	pid_t pid, parent;
@@ -17,6 +17,7 @@ struct process {
 	char *path;
 	struct image *executable;
 	struct surroundings *surroundings;
+	struct instance *runtime; /* NULL for native code */
 	struct identity identity; /* empty until its first sample */
 	/* Its group in the window that has this serial. */
 	uint32_t window_serial, window_group;
@@ -34,8 +35,9 @@ struct process {
 
 struct processes;
 
-/* Both have to outlive the table. */
-struct processes *processes_new(struct images *images, const struct namer *namer);
+/* The arguments have to outlive the table. */
+struct processes *processes_new(struct images *images, struct runtimes *runtimes,
+				const struct namer *namer);
 void processes_free(struct processes *processes);
 /* Each process is named by this one from its next sample on. */
 void processes_set_namer(struct processes *processes, const struct namer *namer);

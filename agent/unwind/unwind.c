@@ -14,6 +14,8 @@
 #define SEARCH_BYTES 512
 /* Thread-local storage lies between a thread's first frame and the top of its stack. */
 #define ROOT_SEARCH_BYTES 8192
+/* A frame pointer that leads further than this beyond the copy is taken to be none. */
+#define GENERATED_FRAME_MAX_BYTES 65536
 
 enum step { STEP_TAKEN, STEP_AT_ROOT, STEP_LEFT_THE_COPY, STEP_FAILED };
 
@@ -190,6 +192,46 @@ static enum step step_go(struct unwinder *unwinder, const struct rule *rule)
 	return unwinder->next_link + 1 == CHAIN_MAX_LINKS ? STEP_LEFT_THE_COPY : STEP_FAILED;
 }
 
+/* For a leaf that has no frame, and whose return address is this far above the stack pointer. */
+static bool try_frameless(struct unwinder *unwinder, int offset)
+{
+	uint64_t *values = unwinder->registers.values, return_address;
+
+	if (offset < 0 ||
+	    !sample_read_stack(unwinder->sample, values[REGISTER_SP] + offset, &return_address) ||
+	    !is_return_address(unwinder, return_address, true))
+		return false;
+	values[REGISTER_SP] += offset + sizeof(return_address);
+	values[REGISTER_PC] = return_address;
+	unwinder->stack.frames[0].is_frameless = true;
+	return true;
+}
+
+/* Where the instructions show that the leaf is being entered or left. */
+static bool try_leaf_at_edge(struct unwinder *unwinder)
+{
+	const struct sample *sample = unwinder->sample;
+
+	return unwinder->stack.depth == 1 && sample->code &&
+	       try_frameless(unwinder, arch_frameless_offset(sample->code, sample->code_size));
+}
+
+/*
+ * V8's builtins move their arguments and end in jumps, so a derived rule is good only for telling
+ * that there is a frame. Many have none, and then the frame pointer is that of their JavaScript.
+ */
+static bool try_v8_builtin(struct unwinder *unwinder, const struct rule *rule)
+{
+	const uint64_t *values = unwinder->registers.values;
+	uint64_t slot = values[REGISTER_FP] + ARCH_V8_CONTEXT_OFFSET, context = 0;
+	bool has_frame = rule->kind == RULE_DERIVED && rule->cfa_register == REGISTER_FP;
+
+	if (unwinder->stack.depth == 1 && !has_frame && slot >= values[REGISTER_SP])
+		sample_read_stack(unwinder->sample, slot, &context);
+	return (context & ARCH_V8_POINTER_TAG && try_frameless(unwinder, 0)) ||
+	       try_leaf_at_edge(unwinder) || try_frame_pointer(unwinder, false);
+}
+
 /* Looks upwards for a return address. If the whole stack has no more, this is its root. */
 static enum step search_stack(struct unwinder *unwinder, size_t within_bytes)
 {
@@ -232,9 +274,22 @@ static enum step step_in_file(struct unwinder *unwinder, const struct mapping *m
 		return try_derived_rule(unwinder, rule) ? STEP_TAKEN : STEP_AT_ROOT;
 	if (mapping->image->layout.is_go)
 		return step_go(unwinder, rule);
+	if (mapping->image->build.has_v8_builtins && try_v8_builtin(unwinder, rule))
+		return STEP_TAKEN;
 	if (try_derived_rule(unwinder, rule) || try_frame_pointer(unwinder, false))
 		return STEP_TAKEN;
 	return search_stack(unwinder, SEARCH_BYTES);
+}
+
+static enum step step_generated(struct unwinder *unwinder)
+{
+	const struct sample *sample = unwinder->sample;
+	uint64_t beyond = unwinder->registers.values[REGISTER_FP] + sizeof(struct chain_link) -
+			  (sample->stack_address + sample->stack_size);
+
+	if (try_leaf_at_edge(unwinder) || try_frame_pointer(unwinder, false))
+		return STEP_TAKEN;
+	return beyond && beyond <= GENERATED_FRAME_MAX_BYTES ? STEP_LEFT_THE_COPY : STEP_FAILED;
 }
 
 /* Adds the present frame and moves to its caller. */
@@ -249,19 +304,23 @@ static enum step step(struct unwinder *unwinder)
 	/* Some start-up code marks the root with a zero; so does a page that could not be read. */
 	if (!pc)
 		return search_stack(unwinder, 0);
+
+	struct user_frame *frame = &stack->frames[stack->depth++];
+	*frame = (struct user_frame){ .address = address,
+				      .stack_pointer = unwinder->registers.values[REGISTER_SP],
+				      .frame_pointer = unwinder->registers.values[REGISTER_FP] };
 	if (!mapping || !mapping->image) {
 		stack->has_unmapped_address |= !mapping;
-		stack->frames[stack->depth++] = (struct user_frame){};
+		frame->is_generated = mapping && !mapping->inode;
 		unwinder->is_call = true;
-		return try_frame_pointer(unwinder, false) ? STEP_TAKEN : STEP_FAILED;
+		return step_generated(unwinder);
 	}
 
 	struct rule rule = *find_rule(unwinder, mapping, address, unwinder->is_call);
 	/* A signal handler returns to the very start of the code that ends the signal. */
-	stack->frames[stack->depth++] =
-		(struct user_frame){ mapping,
-				     offset_in_file(mapping, rule.is_signal_frame ? pc : address),
-				     rule.function_start };
+	frame->offset = offset_in_file(mapping, rule.is_signal_frame ? pc : address);
+	frame->mapping = mapping;
+	frame->function_start = rule.function_start;
 	unwinder->is_call = !rule.is_signal_frame;
 	return step_in_file(unwinder, mapping, address, &rule);
 }

@@ -8,6 +8,10 @@
 struct user_frame {
 	const struct mapping *mapping; /* NULL for an address in no readable file */
 	uint64_t offset, function_start;
+	uint64_t address, stack_pointer, frame_pointer;
+	bool is_generated;		   /* the address is executable, and in no file */
+	bool is_frameless;		   /* the frame pointer is its caller's */
+	struct runtime_function *function; /* instead of all that, once a runtime has named it */
 };
 
 enum stack_end { STACK_COMPLETE, STACK_TRUNCATED, STACK_INCOMPLETE };

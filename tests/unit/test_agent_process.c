@@ -81,10 +81,28 @@ static void test_a_users_session_is_no_unit(void **state)
 	assert_null(claim_container("/system.slice/cafe.service"));
 }
 
+static void test_a_jit_does_not_crowd_out_files(void **state)
+{
+	AUTO_CLEAR(mappings) struct mappings mappings = {};
+	struct image library = {};
+	uint64_t count = 3 * AGENT_MAX_MAPPINGS, middle = count << 12;
+
+	mappings_add(&mappings, (struct mapping){ middle + 0x1000, middle + 0x2000,
+						  .image = image_hold(&library) });
+	for (uint64_t i = 0; i < count; i++)
+		assert_true(
+			mappings_add(&mappings, (struct mapping){ i << 13, (i << 13) + 0x1000 }));
+	for (uint64_t i = 0; i < count; i++)
+		assert_null(mappings_find(&mappings, i << 13)->image);
+	assert_ptr_equal(mappings_find(&mappings, middle + 0x1000)->image, &library);
+	mappings_clear(&mappings);
+}
+
 struct table {
 	struct identity_options options;
 	struct namer *namer;
 	struct images *images;
+	struct runtimes *runtimes;
 	struct processes *processes;
 };
 
@@ -94,7 +112,8 @@ static int open_table(void **state)
 	int err = namer_new(&table->options, &table->namer, NULL);
 
 	table->images = images_new();
-	table->processes = processes_new(table->images, table->namer);
+	table->runtimes = runtimes_new(NULL);
+	table->processes = processes_new(table->images, table->runtimes, table->namer);
 	return err;
 }
 
@@ -103,6 +122,7 @@ static int close_table(void **state)
 	AUTO_FREE struct table *table = *state;
 
 	processes_free(table->processes);
+	runtimes_free(table->runtimes);
 	images_free(table->images);
 	namer_free(table->namer);
 	return 0;
@@ -220,6 +240,7 @@ static void test_the_table_is_bounded(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_jit_does_not_crowd_out_files),
 		cmocka_unit_test(test_a_new_mapping_replaces_what_it_overlaps),
 		cmocka_unit_test(test_any_bytes_make_a_label_that_the_collector_takes),
 		cmocka_unit_test(test_only_a_hash_is_taken_for_a_commit),

@@ -1,0 +1,102 @@
+/*
+ * HotSpot. With -XX:+PreserveFramePointer its frames can be walked, and jvm/library.c writes the
+ * perf map. That also tells what is inlined where, and where each method's metadata lies, which is
+ * what a frame of the interpreter points to.
+ */
+#include "agent/process/elf_exports.h"
+#include "agent/runtime/jvm_code.h"
+#include "agent/runtime/runtime.h"
+#include "base/text.h"
+#include "schema/wire.h"
+
+static bool recognise(struct image *image, struct runtime_build *build)
+{
+	build->layout = elf_export_find(image, "gHotSpotVMStructs") ? &runtime_jvm : NULL;
+	return build->layout;
+}
+
+/* NULL if nothing is known to be at the address. */
+static const struct jvm_code *find_code(struct stack_edit *edit, uint64_t address, uint32_t *part)
+{
+	struct perf_map_entry entry;
+
+	if (!perf_map_find(edit->instance->perf_map, address, &entry))
+		return NULL;
+
+	struct jvm_code *code = memo_get(edit->memo, entry.key);
+	if (!code) {
+		char *more, *name = perf_map_read(edit->instance->perf_map, &entry, &more);
+
+		if (!name)
+			return NULL;
+		code = memo_add(edit->memo, entry.key, sizeof(*code));
+		*code = jvm_code_parse(edit->memo, name, more);
+	}
+	*part = jvm_code_part_at(code, address - entry.range.start);
+	return code;
+}
+
+/* Only a method's very address is believed, so another layout of frames gives no names at all. */
+static void add_interpreted(struct stack_edit *edit, const struct user_frame *frame)
+{
+	uint64_t slot = frame->frame_pointer + ARCH_HOTSPOT_METHOD_OFFSET, method;
+	const struct jvm_code *code = NULL;
+	uint32_t part;
+
+	if (slot >= frame->stack_pointer && sample_read_stack(edit->sample, slot, &method))
+		code = find_code(edit, method, &part);
+	if (code && code->kind == JVM_CODE_METHODS && part)
+		stack_edit_add(edit, code->parts[part].function);
+	else
+		stack_edit_add_gap(edit, GAP_UNREADABLE, MODULE_JVM, FRAME_INTERPRETED);
+}
+
+static void add_generated(struct stack_edit *edit, const struct user_frame *frame)
+{
+	uint32_t part;
+	const struct jvm_code *code = find_code(edit, frame->address, &part);
+
+	if (code && code->kind == JVM_CODE_INTERPRETER) {
+		add_interpreted(edit, frame);
+	} else if (code && code->kind == JVM_CODE_PLAIN) {
+		for (; part; part = code->parts[part].caller)
+			stack_edit_add(edit, code->parts[part].function);
+		stack_edit_add(edit, code->parts[0].function);
+	} else if (perf_map_is_open(edit->instance->perf_map)) {
+		stack_edit_add_gap(edit, GAP_UNREADABLE, MODULE_JVM, FRAME_GENERATED);
+	} else {
+		stack_edit_add_gap(edit, GAP_NO_PERF_MAP, MODULE_JVM, FRAME_JVM_WITHOUT_FLAGS);
+	}
+}
+
+/* The stubs that pick a virtual method have no frame, so walking frames skips their caller. */
+static void add_caller_of_stub(struct stack_edit *edit, const struct user_frame *stub)
+{
+	const struct runtime_function *leaf = edit->out->frames[0].function;
+	struct user_frame caller = *stub;
+
+	if (!text_ends_with(leaf->name, "table stub]") ||
+	    !sample_read_stack(edit->sample, stub->stack_pointer, &caller.address))
+		return;
+	caller.address--;
+	add_generated(edit, &caller);
+}
+
+static void name_frames(struct stack_edit *edit)
+{
+	for (size_t i = 0; i < edit->native->depth; i++) {
+		const struct user_frame *frame = &edit->native->frames[i];
+
+		if (frame->is_generated)
+			add_generated(edit, frame);
+		else
+			stack_edit_keep(edit, frame);
+		if (frame->is_generated && !i)
+			add_caller_of_stub(edit, frame);
+	}
+}
+
+const struct runtime runtime_jvm = { .recognise = recognise,
+				     .name_frames = name_frames,
+				     .policy_flags = POLICY_CODE,
+				     .has_perf_map = true };

@@ -1,0 +1,49 @@
+#include "agent/runtime/memo.h"
+
+#include <string.h>
+
+#include "agent/limits.h"
+#include "base/text.h"
+
+/* What a key takes in the index and the list. */
+#define KEY_BYTES 48
+
+void memo_clear(struct memo *memo)
+{
+	arena_clear(&memo->arena);
+	idmap_clear(&memo->by_key);
+	free(memo->values.items);
+	*memo = (struct memo){};
+}
+
+void memo_trim(struct memo *memo)
+{
+	if (memo->arena.total_bytes + memo->values.count * KEY_BYTES > AGENT_RUNTIME_NAME_BYTES)
+		memo_clear(memo);
+}
+
+void *memo_add(struct memo *memo, uint64_t key, size_t size)
+{
+	idmap_add(&memo->by_key, key, (uint32_t)memo->values.count);
+	return *LIST_ADD(&memo->values) = arena_alloc(&memo->arena, 1, size);
+}
+
+const char *memo_text(struct memo *memo, const char *text)
+{
+	AUTO_CLEAR(buf) struct buf valid = {};
+
+	text_add_utf8(&valid, text, strnlen(text, AGENT_MAX_NAME_BYTES));
+	return arena_copy_text(&memo->arena, buf_text(&valid));
+}
+
+struct runtime_function *memo_marker(struct memo *memo, const char *module, const char *name)
+{
+	uint64_t key = (uintptr_t)module << 32 ^ (uintptr_t)name;
+	struct runtime_function *function = memo_get(memo, key);
+
+	if (!function) {
+		function = memo_add(memo, key, sizeof(*function));
+		*function = (struct runtime_function){ module, name, "", "" };
+	}
+	return function;
+}

@@ -1,0 +1,42 @@
+/*
+ * What has been worked out about runtimes' functions, by a hash of what it was worked out from.
+ * Anything can be worked out again, so memory is bounded by forgetting it all. All zeros is empty.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/idmap.h"
+#include "base/mem.h"
+
+/* A frame that is named on the host. No string is NULL. */
+struct runtime_function {
+	const char *module; /* one of schema/wire.h's */
+	const char *name, *variant, *file;
+	uint32_t line;
+	/* Its number in the window that has this serial. */
+	uint32_t window_serial, window_frame;
+};
+
+struct memo {
+	struct arena arena;
+	struct idmap by_key;
+	LIST(void *) values;
+};
+
+void memo_clear(struct memo *memo);
+/* Forgets everything if it has grown too large. Until then, what the others return stays valid. */
+void memo_trim(struct memo *memo);
+
+static inline void *memo_get(const struct memo *memo, uint64_t key)
+{
+	uint32_t at = idmap_get(&memo->by_key, key);
+
+	return at == IDMAP_NONE ? NULL : memo->values.items[at];
+}
+
+/* Zeroed room under a key that is not there yet. */
+void *memo_add(struct memo *memo, uint64_t key, size_t size);
+/* A copy as valid UTF-8, of at most AGENT_MAX_NAME_BYTES of the text. */
+const char *memo_text(struct memo *memo, const char *text);
+/* A function without a file. Both strings have to be constants. */
+struct runtime_function *memo_marker(struct memo *memo, const char *module, const char *name);

@@ -1,0 +1,112 @@
+/*
+ * Node. V8 keeps frame pointers, and lists each piece of code in the perf map as
+ * `KIND:TIER NAME FILE:LINE:COLUMN`. With --interpreted-frames-native-stack, each interpreted
+ * function gets its own copy of the interpreter's entry, and so a line too.
+ */
+#include "agent/process/elf_exports.h"
+#include "agent/runtime/runtime.h"
+#include "agent/runtime/script_files.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "profile/script_names.h"
+#include "schema/wire.h"
+
+/* V8 lists bytecode too, which starts after a header in the heap. */
+#define CODE_ALIGNMENT 16
+
+static bool recognise(struct image *image, struct runtime_build *build)
+{
+	if (!elf_export_find(image, "node_module_register"))
+		return false;
+	build->layout = &runtime_node;
+	build->has_v8_builtins = true;
+	return true;
+}
+
+static void set_file(struct stack_edit *edit, struct runtime_function *function, char *location)
+{
+	function->line = script_cut_line(location);
+	/* Such an address is the module's source. */
+	if (text_starts_with(location, "data:"))
+		location[strlen("data:")] = 0;
+	if (text_starts_with(location, "file://")) {
+		location += strlen("file://");
+		location[strcspn(location, "?#")] = 0;
+	}
+
+	uint64_t key = hash_text(location, edit->instance->serial);
+	struct runtime_function *same_file = memo_get(edit->memo, key);
+	if (!same_file) {
+		same_file = memo_add(edit->memo, key, sizeof(*same_file));
+		same_file->file = memo_text(edit->memo, location);
+		same_file->variant = script_node_variant(edit->instance->root, same_file->file);
+	}
+	function->file = same_file->file;
+	function->variant = same_file->variant;
+}
+
+static struct runtime_function *describe(struct stack_edit *edit,
+					 const struct perf_map_entry *entry)
+{
+	char *more, *location, *text = perf_map_read(edit->instance->perf_map, entry, &more);
+
+	if (!text)
+		return NULL;
+
+	struct runtime_function *function = memo_add(edit->memo, entry->key, sizeof(*function));
+	*function = (struct runtime_function){ MODULE_NODE, FRAME_GENERATED, "", "" };
+	/* A pattern may have been made of users' data, so it stays here. */
+	if (text_starts_with(text, "RegExp"))
+		function->name = FRAME_REGEXP;
+
+	const char *name = script_split_v8(text, &location);
+	if (name)
+		function->name = memo_text(edit->memo, name);
+	if (name && location)
+		set_file(edit, function, location);
+	return function;
+}
+
+/* A regular expression may be left out of the map, and lie where a function used to. */
+static bool is_javascript_frame(const struct sample *sample, const struct user_frame *frame)
+{
+	uint64_t context = ARCH_V8_POINTER_TAG, at = frame->frame_pointer + ARCH_V8_CONTEXT_OFFSET;
+
+	if (at >= frame->stack_pointer && !frame->is_frameless)
+		sample_read_stack(sample, at, &context);
+	return context & ARCH_V8_POINTER_TAG;
+}
+
+static void add_generated(struct stack_edit *edit, const struct user_frame *frame)
+{
+	struct perf_map *map = edit->instance->perf_map;
+	struct runtime_function *function = NULL;
+	struct perf_map_entry entry;
+
+	if (perf_map_find(map, frame->address, &entry))
+		function = memo_get(edit->memo, entry.key) ?: describe(edit, &entry);
+	if (function && (!function->line || is_javascript_frame(edit->sample, frame)))
+		stack_edit_add(edit, function);
+	else if (perf_map_is_open(map))
+		stack_edit_add_gap(edit, GAP_UNREADABLE, MODULE_NODE, FRAME_GENERATED);
+	else
+		stack_edit_add_gap(edit, GAP_NO_PERF_MAP, MODULE_NODE, FRAME_NODE_WITHOUT_FLAGS);
+}
+
+static void name_frames(struct stack_edit *edit)
+{
+	for (size_t i = 0; i < edit->native->depth; i++) {
+		const struct user_frame *frame = &edit->native->frames[i];
+
+		if (frame->is_generated)
+			add_generated(edit, frame);
+		else
+			stack_edit_keep(edit, frame);
+	}
+}
+
+const struct runtime runtime_node = { .recognise = recognise,
+				      .name_frames = name_frames,
+				      .policy_flags = POLICY_CODE,
+				      .has_perf_map = true,
+				      .code_alignment = CODE_ALIGNMENT };

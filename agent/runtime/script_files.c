@@ -1,0 +1,53 @@
+#include "agent/runtime/script_files.h"
+
+#include <string.h>
+
+#include "agent/process/mapped_file.h"
+#include "base/file.h"
+
+#define MAX_PACKAGE_DEPTH 12
+#define DEPENDENCIES "/node_modules/"
+
+/* The start of the part of path that comes before the one at `part`; path if there is none. */
+static const char *part_before(const char *path, const char *part)
+{
+	const char *slash = part - path > 1 ? memrchr(path, '/', (size_t)(part - path) - 1) : NULL;
+
+	return slash ? slash + 1 : path;
+}
+
+static bool has_neighbour(int root, const char *path, const char *part, const char *name)
+{
+	AUTO_FREE char *neighbour = xasprintf("%.*s%s", (int)(part - path), path, name);
+	struct stat status;
+	AUTO_CLOSE int fd = mapped_file_find_in(root, neighbour, 0, &status);
+
+	return fd >= 0;
+}
+
+const char *script_python_variant(int root, const char *path)
+{
+	const char *name = basename(path);
+
+	return *path == '/' && has_neighbour(root, path, name, "__init__.py") ?
+		       part_before(path, name) :
+		       name;
+}
+
+const char *script_node_variant(int root, const char *path)
+{
+	const char *name = basename(path), *part = name, *dependency = NULL;
+
+	if (*path != '/')
+		return strchr(path, ':') ? path : name;
+	for (const char *at = path; (at = strstr(at, DEPENDENCIES)); at++)
+		dependency = at + strlen(DEPENDENCIES);
+	if (dependency)
+		return dependency;
+	for (int depth = 0; depth < MAX_PACKAGE_DEPTH && part > path; depth++) {
+		if (has_neighbour(root, path, part, "package.json"))
+			return depth ? part_before(path, name) : name;
+		part = part_before(path, part);
+	}
+	return name;
+}

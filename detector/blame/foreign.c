@@ -4,13 +4,55 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/names.h"
 #include "profile/profile.h"
+#include "schema/wire.h"
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
 	while (*prefixes && !text_starts_with(text, *prefixes))
 		prefixes++;
 	return *prefixes;
+}
+
+static bool file_is_of_dependency(const char *file)
+{
+	return strstr(file, "/node_modules/") || strstr(file, "-packages/");
+}
+
+/* A service may itself be installed among Python's packages, so those count as its own. */
+static bool is_foreign_script(const struct function *function)
+{
+	const char *file = function->file;
+
+	if (!strcmp(function->module, MODULE_PYTHON))
+		return text_starts_with(file, "<frozen ") ||
+		       ((strstr(file, "/lib/python3") || strstr(file, "/lib64/python3")) &&
+			!file_is_of_dependency(file));
+	/* A function without a name belongs to the source of one that has. */
+	return text_starts_with(file, "node:") || file_is_of_dependency(file) ||
+	       !strcmp(function->name, FRAME_ANONYMOUS);
+}
+
+static bool is_foreign_to_runtime(const struct function *function)
+{
+	static const char *const packages[] = { "java.",   "javax.", "jdk.", "sun.",
+						"kotlin.", "scala.", NULL };
+
+	if (*function->name == '[')
+		return true;
+	if (strcmp(function->module, MODULE_JVM) != 0)
+		return is_foreign_script(function);
+	return starts_with_any(function->name, packages) || strstr(function->name, "$$Lambda");
+}
+
+static bool is_runtime_binary(const char *module)
+{
+	static const char *const prefixes[] = { "python3",  "libpython3", "libnode.", "libjvm.",
+						"libjava.", "libjli.",	  NULL };
+
+	return starts_with_any(module, prefixes) || !strcmp(module, "node") ||
+	       !strcmp(module, "python");
 }
 
 bool function_is_foreign(const struct function *function)
@@ -30,12 +72,14 @@ bool function_is_foreign(const struct function *function)
 					     "cfree",  "memcpy", "memmove", "memset",
 					     "memcmp", "strlen", "strcmp" };
 
+	if (name_is_of_runtime(function->module))
+		return is_foreign_to_runtime(function);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (!strcmp(function->name, names[i]))
 			return true;
 	return function->flags & (FRAME_FLAG_KERNEL | FRAME_FLAG_UNNAMED) ||
 	       text_ends_with(function->name, "@plt") ||
-	       starts_with_any(function->module, modules) ||
+	       starts_with_any(function->module, modules) || is_runtime_binary(function->module) ||
 	       starts_with_any(function->name, prefixes);
 }
 

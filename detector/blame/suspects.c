@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "detector/source/join.h"
 #include "detector/source/uses.h"
+#include "schema/wire.h"
 
 #define MAX_SUSPECTS 10
 /* What no edit accounts for is this likely to be some commit's doing, and not the deploy's. */
@@ -100,6 +101,12 @@ static const char *used_name(const struct source_range *range, const struct outs
 	return name;
 }
 
+/* Debug information, which gives a frame its file, does. V8's perf map does not. */
+static bool shows_inlined(const struct function *function)
+{
+	return *function->file && strcmp(function->module, MODULE_NODE) != 0;
+}
+
 /*
  * A callee that has no frames anywhere may be inlined, and its work then counts as the function's
  * own.
@@ -109,8 +116,7 @@ static void weigh_inlined(const struct source_range *range, const struct lead_li
 {
 	AUTO_CLEAR(idmap) struct idmap sampled = {};
 
-	/* A frame with a file comes from debug information, which shows inlined frames too. */
-	if (!leads->count || leads->items->link || *leads->items->function->file)
+	if (!leads->count || leads->items->link || shows_inlined(leads->items->function))
 		return;
 	for (size_t f = 0; f < leads->sampled_count; f++)
 		idmap_add(&sampled, join_key(leads->sampled[f].name), 0);

@@ -6,6 +6,7 @@
 #include "detector/source/parse/language.h"
 #include "detector/source/signature.h"
 #include "profile/profile.h"
+#include "schema/wire.h"
 
 /* What each kind of agreement is worth. A line settles more than a file, a file more than types. */
 enum {
@@ -61,7 +62,9 @@ static struct parts split_name(const char *name)
 {
 	struct parts parts = { name };
 	const char *operator_name = strstr(name, "::operator");
-	uint32_t end = (uint32_t)strlen(name);
+	/* What Python defines inside a function is part of that function's source. */
+	const char *local = strstr(name, ".<locals>.");
+	uint32_t end = (uint32_t)(local ? (size_t)(local - name) : strlen(name));
 
 	if (operator_name || text_starts_with(name, "operator")) {
 		uint32_t start = operator_name ? (uint32_t)(operator_name + 2 - name) : 0;
@@ -235,16 +238,50 @@ static bool may_be_in_other_file(const char *file, const struct function_version
 	       name_score > SCORE_WHOLE_NAME + SCORE_NAME;
 }
 
+static bool is_script(const struct language *language)
+{
+	return language == &language_python || language == &language_javascript ||
+	       language == &language_typescript || language == &language_tsx;
+}
+
+/* An interpreter has functions of its own, such as main, that a script may have too. */
+static bool may_be_in_language(const struct function *sampled, const struct language *language)
+{
+	const char *module = sampled->module ?: "";
+
+	if (!strcmp(module, MODULE_PYTHON))
+		return language == &language_python;
+	if (!strcmp(module, MODULE_NODE))
+		return is_script(language) && language != &language_python;
+	if (!strcmp(module, MODULE_JVM))
+		return language == &language_java;
+	return !is_script(language) || *sampled->file || !*module;
+}
+
+/* The variant of a script's function is the end of its path, by which packages tell it apart. */
+static bool is_in_script(const struct function *sampled, const char *path)
+{
+	bool is_installed = strstr(sampled->file, "/node_modules/") ||
+			    strstr(sampled->file, "-packages/") ||
+			    strstr(sampled->file, "/lib/python3");
+
+	return score_path(sampled->variant, strlen(sampled->variant), path, true) != MISMATCH &&
+	       (!is_installed || strlen(path) >= strlen(sampled->variant));
+}
+
 int join_score(const struct function *sampled, const struct function_version *source)
 {
 	const struct language *language = source->name ? language_of_path(source->path) : NULL;
 
-	if (!language || sampled->flags & FRAME_FLAG_UNNAMED)
+	if (!language || sampled->flags & FRAME_FLAG_UNNAMED ||
+	    !may_be_in_language(sampled, language))
 		return 0;
 
 	int file = score_path(sampled->file, strlen(sampled->file), source->path, false);
+	if (is_script(language) && !is_in_script(sampled, source->path))
+		file = MISMATCH;
 	int name = score_name(sampled->name, source->name, language, file >= SCORE_FILE);
-	int variant = score_variant(sampled->variant, source);
+	int variant = is_script(language) ? 0 : score_variant(sampled->variant, source);
 	bool is_inside = sampled->line >= source->first_line && sampled->line <= source->last_line;
 	int line = file >= SCORE_FILE && is_inside ? SCORE_LINE : 0;
 

@@ -3,6 +3,7 @@
 #include "detector/source/join.h"
 #include "profile/names.h"
 #include "profile/profile.h"
+#include "schema/wire.h"
 
 /* A name as a profiler gives it, and a function of the source, on lines 10 to 20. */
 struct pair {
@@ -115,11 +116,56 @@ static void test_more_evidence_scores_higher(void **state)
 	assert_true(score(&by_file, 21) < score(&by_file, 20));
 }
 
+static void test_runtimes_frames_join_by_their_package(void **state)
+{
+	static const struct {
+		bool joins;
+		const char *module, *name, *file, *variant, *source_name, *path;
+	} examples[] = {
+		{ true, MODULE_PYTHON, "index", "/srv/v41/orders/views.py", "orders/views.py",
+		  "index", "src/orders/views.py" },
+		{ false, MODULE_PYTHON, "index", "/srv/v41/users/views.py", "users/views.py",
+		  "index", "src/orders/views.py" },
+		{ true, MODULE_PYTHON, "make.<locals>.index", "/srv/app.py", "app.py", "make",
+		  "app.py" },
+		{ false, MODULE_PYTHON, "make.<locals>.index", "/srv/app.py", "app.py", "index",
+		  "app.py" },
+		{ true, MODULE_PYTHON, "run", "/venv/site-packages/shop/app.py", "shop/app.py",
+		  "run", "src/shop/app.py" },
+		{ false, MODULE_PYTHON, "run", "/venv/site-packages/flask/app.py", "flask/app.py",
+		  "run", "app.py" },
+		{ false, "python3.11", "main", "", "", "main", "app.py" },
+		{ false, MODULE_PYTHON, "parse", "<string>", "<string>", "parse", "a.c" },
+		{ true, MODULE_NODE, "total", "/srv/lib/cart.js", "lib/cart.js", "Cart.total",
+		  "lib/cart.js" },
+		{ true, MODULE_NODE, "total", "/srv/dist/cart.js", "dist/cart.js", "Cart.total",
+		  "src/cart.ts" },
+		{ false, MODULE_NODE, "escape", "/srv/node_modules/x/lib/text.js", "x/lib/text.js",
+		  "escape", "lib/text.js" },
+		{ true, MODULE_JVM, "shop.Cart$Line.total", "", "", "shop.Cart$Line.total",
+		  "src/shop/Cart.java" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		const struct function sampled = { .name = examples[i].name,
+						  .variant = examples[i].variant,
+						  .file = examples[i].file,
+						  .module = examples[i].module };
+		const struct function_version source = { examples[i].source_name, "()",
+							 examples[i].path };
+
+		if ((join_score(&sampled, &source) > 0) != examples[i].joins ||
+		    (examples[i].joins && join_key(sampled.name) != join_key(source.name)))
+			fail_msg("wrong about %s in %s", sampled.name, sampled.file);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_profilers_names_join_to_the_source),
 		cmocka_unit_test(test_namesakes_do_not_join),
+		cmocka_unit_test(test_runtimes_frames_join_by_their_package),
 		cmocka_unit_test(test_more_evidence_scores_higher),
 	};
 

@@ -96,6 +96,12 @@ static void report(const struct profile *profile, const char *path)
 		 count, cpu_s, path, cut);
 	if (lost)
 		log_warn("%" PRIu64 " more samples were lost; try a lower --hz", lost);
+	if (profile_counter(profile, WIRE_COUNTER_RUNTIME_WITHOUT_FLAGS))
+		log_warn("Node or a JVM wrote no perf map, so its functions have no names; "
+			 "docs/runtimes.md has the flags to start it with");
+	if (profile_counter(profile, WIRE_COUNTER_RUNTIME_UNSUPPORTED))
+		log_warn(
+			"this version or build of Python cannot be read, so it shows native frames");
 	if (!count)
 		log_warn("too little CPU time was used to be sampled; try a higher --hz");
 }

@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/runtime_flags.h"
 #include "profile/merge.h"
 #include "profile/pprof.h"
 #include "profile/symbolize.h"
@@ -75,6 +76,7 @@ static int fork_command(struct session *session, struct error *error)
 	if (!child) {
 		close(start[1]);
 		sigprocmask(SIG_SETMASK, &session->original_mask, NULL);
+		runtime_flags_export();
 		if (read(start[0], &byte, 1) == 1)
 			execvp(session->options->command[0], session->options->command);
 		fd_write_all(failure[1], &errno, sizeof(errno));

@@ -23,7 +23,7 @@ struct growing_slice {
 
 /* The functions that stand for missing knowledge. */
 struct gaps {
-	uint64_t truncated, incomplete, unknown;
+	uint64_t truncated, incomplete, unknown, node, jvm;
 };
 
 static void add_sample(struct growing_slice *slice, struct naming *naming,
@@ -40,7 +40,8 @@ static void add_sample(struct growing_slice *slice, struct naming *naming,
 		node = calltree_child(slice->tree, node, function);
 		if (function == gaps->truncated || function == gaps->incomplete)
 			marks |= MARK_TRUNCATED;
-		if (function == gaps->unknown || steps[i].flags & FRAME_FLAG_UNNAMED)
+		if (function == gaps->unknown || function == gaps->node || function == gaps->jvm ||
+		    steps[i].flags & FRAME_FLAG_UNNAMED)
 			marks |= MARK_UNNAMED;
 	}
 	slice->tree->nodes.items[node].self_ns += sample->cpu_ns;
@@ -84,7 +85,9 @@ void slices_fill(struct window *window, struct naming *naming, const uint32_t *s
 	AUTO_FREE struct growing_slice *grown = xcalloc(window->slices.count, sizeof(*grown));
 	const struct profile *profile = naming->profile;
 	struct gaps gaps = { function_id(FRAME_TRUNCATED, ""), function_id(FRAME_INCOMPLETE, ""),
-			     function_id(FRAME_UNKNOWN, "") };
+			     function_id(FRAME_UNKNOWN, ""),
+			     function_id(FRAME_NODE_WITHOUT_FLAGS, ""),
+			     function_id(FRAME_JVM_WITHOUT_FLAGS, "") };
 
 	for (size_t i = 0; i < window->slices.count; i++)
 		grown[i].tree = calltree_new();

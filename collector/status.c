@@ -170,11 +170,17 @@ static int judge_stacks(struct store *store, int64_t since, struct status *statu
 		return 0;
 
 	int err = unnamed_leaves_read(store, &query, &status->texts, &leaves, error);
-	if (!err && leaves.share >= POOR_SHARE) {
+	if (err)
+		return err;
+	if (leaves.node_without_flags >= POOR_SHARE)
+		judged->problems |= 1U << PROBLEM_NO_NODE_FLAGS;
+	if (leaves.jvm_without_flags >= POOR_SHARE)
+		judged->problems |= 1U << PROBLEM_NO_JVM_FLAGS;
+	if (leaves.share >= POOR_SHARE) {
 		judged->problems |= 1U << PROBLEM_NO_SYMBOLS;
 		judged->unnamed_module = leaves.module;
 	}
-	return err;
+	return 0;
 }
 
 static int judge_service(struct store *store, struct status *status, struct service_status *judged,

@@ -70,6 +70,22 @@ static struct unnamed_leaves tally(const struct leaves *leaves, const struct fun
 					strtab_keep(texts, strtab_get(&modules, worst)) };
 }
 
+static double inclusive_share(const struct calltree *tree, const char *name)
+{
+	AUTO_FREE bool *is_under = xcalloc(tree->nodes.count, sizeof(*is_under));
+	uint64_t function = function_id(name, "");
+	double under_ns = 0, total_ns = 0;
+
+	for (size_t i = CALLTREE_ROOT + 1; i < tree->nodes.count; i++) {
+		const struct calltree_node *node = &tree->nodes.items[i];
+
+		is_under[i] = node->function == function || is_under[node->parent];
+		under_ns += is_under[i] ? (double)node->self_ns : 0;
+		total_ns += (double)node->self_ns;
+	}
+	return total_ns > 0 ? under_ns / total_ns : 0;
+}
+
 int unnamed_leaves_read(struct store *store, const struct stacks_query *query, struct strtab *texts,
 			struct unnamed_leaves *out, struct error *error)
 {
@@ -85,7 +101,10 @@ int unnamed_leaves_read(struct store *store, const struct stacks_query *query, s
 	for (size_t i = 0; i < leaves.count; i++)
 		ids[i] = leaves.items[i].function;
 	err = store_get_functions(store, ids, leaves.count, &functions, error);
-	if (!err)
-		*out = tally(&leaves, functions.items, texts);
-	return err;
+	if (err)
+		return err;
+	*out = tally(&leaves, functions.items, texts);
+	out->node_without_flags = inclusive_share(tree, FRAME_NODE_WITHOUT_FLAGS);
+	out->jvm_without_flags = inclusive_share(tree, FRAME_JVM_WITHOUT_FLAGS);
+	return 0;
 }

@@ -7,6 +7,8 @@
 struct unnamed_leaves {
 	double share;	    /* of self CPU, estimated from the costliest functions */
 	const char *module; /* the file with most of it; "" for code in no file */
+	/* Of all CPU, in the stacks of a runtime that wrote no perf map. */
+	double node_without_flags, jvm_without_flags;
 };
 
 /* module belongs to texts. */

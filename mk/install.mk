@@ -4,6 +4,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 MANUALS := $(BUILD)/manuals
 
 bin_folder = $(DESTDIR)$(BINDIR)
+library_folder = $(DESTDIR)$(PREFIX)/lib/stackshift
 unit_folder = $(DESTDIR)$(UNITDIR)
 users_folder = $(DESTDIR)$(PREFIX)/lib/sysusers.d
 share = $(DESTDIR)$(PREFIX)/share
@@ -20,6 +21,7 @@ manuals: $(MANUALS)/made ## write the man pages and bash completion from the pro
 
 install: all manuals ## copy the programs, manuals and systemd units to $(DESTDIR)$(PREFIX)
 	install -D -m 755 -t '$(bin_folder)' $(PROGRAMS)
+	$(if $(JVM_LIBRARY),$(copy) '$(library_folder)' $(JVM_LIBRARY))
 	$(copy) '$(share)/man/man1' $(MANUALS)/man1/*
 	$(copy) '$(share)/bash-completion/completions' $(MANUALS)/bash/*
 	$(copy) '$(share)/doc/stackshift' README.md LICENSE
@@ -44,4 +46,4 @@ uninstall: ## remove what install copied; settings and data stay
 			'$(users_folder)'/$$name.conf '$(share)/bash-completion/completions'/$$name; \
 	done
 	rm -f '$(share)'/man/man1/stackshift.1 '$(share)'/man/man1/stackshift-*.1
-	rm -rf '$(share)/doc/stackshift' '$(share)/stackshift'
+	rm -rf '$(share)/doc/stackshift' '$(share)/stackshift' '$(library_folder)'

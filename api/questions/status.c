@@ -4,6 +4,7 @@
 #include "api/questions.h"
 #include "api/worker.h"
 #include "base/clock.h"
+#include "schema/runtime_flags.h"
 
 struct values {
 	const char *service;
@@ -37,6 +38,15 @@ static const struct {
 	[PROBLEM_SAMPLES_LOST] = { "samples_lost", "host loses samples", "hosts lose samples",
 				   "Its agent drains the kernel's buffer too slowly. Lower `hz`, raise `ring-size`, or raise "
 				   "the unit's `CPUQuota`." },
+	[PROBLEM_NO_NODE_FLAGS] = { "no_node_flags", "service runs Node without a perf map",
+				    "services run Node without a perf map",
+				    "Start it with `NODE_OPTIONS='" NODE_FLAGS
+				    "'` and a /tmp that it can write to. Until then its functions have no names." },
+	[PROBLEM_NO_JVM_FLAGS] = { "no_jvm_flags", "service runs a JVM without a perf map",
+				   "services run a JVM without a perf map",
+				   "Start it with `JAVA_TOOL_OPTIONS='" JVM_FLAGS
+				   " -agentpath:/usr/lib/stackshift/" JVM_LIBRARY_NAME
+				   "'` and a /tmp that it can write to. That file comes with the agent, and a container needs a copy: the JVM does not start without it." },
 	[PROBLEM_NO_SYMBOLS] = { "no_symbols", "service lacks symbols", "services lack symbols",
 				 "Register the unstripped binary or its debug file with `" RELEASE_ADD
 				 " --binary FILE`, which names earlier data too. For a distribution's libraries, give the "

@@ -1,0 +1,46 @@
+// Usage: subject.js SITUATION [SECONDS]. Spends about that much CPU time in a known way.
+const fs = require("node:fs");
+const threads = require("node:worker_threads");
+
+const [situation, seconds = 1] = threads.workerData ?? process.argv.slice(2);
+
+function spin(rounds) {
+  let sum = 1;
+  for (let i = 0; i < rounds; i++) sum = (Math.imul(sum, 31) + i) | 0;
+  return sum;
+}
+
+class Shop {
+  large() {
+    return spin(3e6) + 1;
+  }
+
+  small() {
+    return spin(1e6) + 1;
+  }
+}
+
+function repeat(work) {
+  const start = process.cpuUsage();
+  while (process.cpuUsage(start).user < seconds * 1e6) work();
+}
+
+function split() {
+  repeat(() => new Shop().large() + new Shop().small());
+}
+
+function match() {
+  repeat(() => /^(a|aa)+secret$/.test("a".repeat(28)));
+}
+
+function worker() {
+  new threads.Worker(__filename, { workerData: ["split", seconds] });
+}
+
+function paused() {
+  console.log("ready");
+  fs.readFileSync(0);
+  split();
+}
+
+({ split, match, worker, paused })[situation]();

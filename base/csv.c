@@ -74,6 +74,13 @@ static int keep_data_rows(struct csv *csv, struct error *error)
 	return 0;
 }
 
+static void count_skipped_lines(struct csv_cells *cells, size_t lines)
+{
+	LIST_EACH(record, &cells->records)
+		record->line += (uint32_t)lines;
+	cells->unclosed_line += cells->unclosed_line ? lines : 0;
+}
+
 int csv_parse(const void *data, size_t size, const struct csv_options *options, struct csv **out,
 	      struct error *error)
 {
@@ -90,6 +97,7 @@ int csv_parse(const void *data, size_t size, const struct csv_options *options, 
 	if (err)
 		return err;
 	csv_cells_split(&csv->cells, text, csv->layout.delimiter, SIZE_MAX);
+	count_skipped_lines(&csv->cells, options->skipped_lines);
 	err = keep_data_rows(csv, error);
 	if (err)
 		return err;

@@ -33,6 +33,8 @@ struct csv_options {
 	 * More columns than are wanted would leave a guess, which is an error.
 	 */
 	bool by_position;
+	/* For a later part of a long file: its lines between the header and these rows. */
+	size_t skipped_lines;
 };
 
 /* The options must outlive the table. -EBADMSG if a required column is missing. */

@@ -10,16 +10,9 @@
 #include "base/rows/parquet_chunk.h"
 #include "base/rows/thrift.h"
 
-#define MAGIC "PAR1"
 /* Bounds the writer's memory, and lets readers work in parallel and skip by time. */
 #define DEFAULT_GROUP_BYTES (32u << 20)
 
-enum physical_type { BOOLEAN = 0, INT64 = 2, DOUBLE = 5, BYTE_ARRAY = 6 };
-enum repetition { REQUIRED, OPTIONAL, REPEATED };
-/* Each annotation is written both ways: older readers know only converted types. */
-enum converted_type { CONVERTED_UTF8 = 0, CONVERTED_LIST = 3, CONVERTED_TIMESTAMP_MICROS = 10 };
-enum logical_type { LOGICAL_STRING = 1, LOGICAL_LIST = 3, LOGICAL_TIMESTAMP = 8 };
-#define UNIT_MICROS 2
 #define TYPE_DEFINED_ORDER 1
 
 static const enum physical_type physical_types[] = {
@@ -49,8 +42,8 @@ static void *parquet_begin(const struct row_layout *layout, struct buf *out)
 		abort();
 	for (size_t i = 0; i < layout->column_count; i++)
 		parquet->chunks[i] = (struct chunk){ &layout->columns[i], &parquet->compressor };
-	buf_add_text(out, MAGIC);
-	parquet->offset = strlen(MAGIC);
+	buf_add_text(out, PARQUET_MAGIC);
+	parquet->offset = strlen(PARQUET_MAGIC);
 	return parquet;
 }
 
@@ -131,6 +124,7 @@ static void parquet_add(void *state, const struct value *values, struct buf *out
 		write_group(parquet, out);
 }
 
+/* Each annotation is written both ways: older readers know only converted types. */
 static void annotate_time(struct thrift *element)
 {
 	thrift_i32(element, 6, CONVERTED_TIMESTAMP_MICROS);
@@ -238,7 +232,7 @@ static void parquet_end(void *state, struct buf *out)
 	add_column_orders(&file, parquet->layout->column_count);
 	thrift_end(&file);
 	buf_add_u32(out, (uint32_t)(out->size - start));
-	buf_add_text(out, MAGIC);
+	buf_add_text(out, PARQUET_MAGIC);
 }
 
 static void parquet_free(void *state)

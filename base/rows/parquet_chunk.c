@@ -15,7 +15,6 @@
 /* The size that other writers use. A row is never divided, so a page can be larger. */
 #define PAGE_BYTES (1u << 20)
 #define ZSTD_LEVEL 1
-#define DATA_PAGE 0
 #define US_PER_S 1000000
 
 static void close_run(struct level_runs *runs)

@@ -5,9 +5,7 @@
 
 #include "base/buf.h"
 #include "base/rows/column.h"
-
-/* Values of parquet.thrift's enumerations. */
-enum { PARQUET_PLAIN = 0, PARQUET_RLE = 3, PARQUET_ZSTD = 6 };
+#include "base/rows/parquet_format.h"
 
 /* What the footer says about a chunk. */
 struct chunk_summary {

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/repo_options.h"
 #include "cli/table.h"
 #include "detector/source/touches.h"
 
@@ -12,7 +13,7 @@
 #define LISTED_NAMES 5
 
 struct options {
-	const char *repo, *cache;
+	struct repo_options repo;
 	uint64_t context;
 	bool diff, json;
 };
@@ -20,9 +21,6 @@ struct options {
 #define FIELD(name) offsetof(struct options, name)
 
 static const struct setting settings[] = {
-	{ "repo", parse_text, FIELD(repo), ".", "a work tree, a bare repository or a URL", "PATH" },
-	{ "cache", parse_text, FIELD(cache), NULL,
-	  "where a URL is mirrored; ~/.cache/stackshift if not given", "DIR" },
 	{ "diff", parse_flag, FIELD(diff), NULL, "also print each function's diff" },
 	{ "context", parse_count, FIELD(context), "7", "lines of context in a diff" },
 	{ "json", parse_flag, FIELD(json), NULL, "print JSON, with whole texts and diffs" },
@@ -230,15 +228,6 @@ static void print_text(const struct report *report, bool with_diffs)
 		print_diff(&report->set.functions.items[i], report->context_lines);
 }
 
-static char *default_cache(void)
-{
-	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-
-	if (cache && *cache)
-		return xasprintf("%s/stackshift", cache);
-	return home && *home ? xasprintf("%s/.cache/stackshift", home) : NULL;
-}
-
 /* A shallow clone may hold both ends and not the way between; the changes are still right. */
 static int make_report(struct repo *repo, const char *const revisions[2], struct report *report,
 		       struct error *error)
@@ -261,13 +250,14 @@ static int make_report(struct repo *repo, const char *const revisions[2], struct
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
 {
 	AUTO_CLEAR(report) struct report report = {};
-	AUTO_FREE char *cache = default_cache();
-	struct options options = { .cache = cache };
+	struct options options = {};
+	const struct setting_group groups[] = { { repo_settings, &options.repo },
+						{ settings, &options },
+						{} };
 	AUTO(repo) struct repo *repo = NULL;
 
-	int err = command_parse(&usage, (struct setting_group[]){ { settings, &options }, {} }, 2,
-				2, argc, argv, line, error);
-	err = err ?: repo_open(options.repo, options.cache, &repo, error);
+	int err = command_parse(&usage, groups, 2, 2, argc, argv, line, error);
+	err = err ?: repo_options_open(&options.repo, &repo, error);
 	err = err ?: make_report(repo, line->arguments.items, &report, error);
 	if (err)
 		return err;

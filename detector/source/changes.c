@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "detector/source/tree_diff.h"
+#include "detector/source/work_tree.h"
 
 static int tree_of(struct repo *repo, const git_commit *commit, git_tree **out, struct error *error)
 {
@@ -29,6 +30,17 @@ int changes_between(struct repo *repo, const char *old, const char *new, struct 
 
 	int err = tree_of_revision(repo, old, &before, error);
 	err = err ?: tree_of_revision(repo, new, &after, error);
+	return err ?: tree_diff_changes(repo, before, after, NULL, out, error);
+}
+
+int changes_to_work_tree(struct repo *repo, const char *old, struct change_set *out,
+			 struct error *error)
+{
+	AUTO(git_tree) git_tree *before = NULL;
+	AUTO(git_tree) git_tree *after = NULL;
+
+	int err = tree_of_revision(repo, old, &before, error);
+	err = err ?: work_tree_snapshot(repo, before, &after, error);
 	return err ?: tree_diff_changes(repo, before, after, NULL, out, error);
 }
 

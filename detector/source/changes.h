@@ -57,6 +57,8 @@ struct change_set {
 };
 
 void change_set_clear(struct change_set *set);
+/* The files in which a function changed. */
+size_t change_set_file_count(const struct change_set *set);
 
 /*
  * Compares the two trees; neither need descend from the other. A function that only moved is no
@@ -64,6 +66,9 @@ void change_set_clear(struct change_set *set);
  */
 int changes_between(struct repo *repo, const char *old, const char *new, struct change_set *out,
 		    struct error *error);
+/* The same up to the files on disk, new ones included unless git ignores them. */
+int changes_to_work_tree(struct repo *repo, const char *old, struct change_set *out,
+			 struct error *error);
 /*
  * What one commit did: its difference from its parent, reversed if it is dropped. For a merge, only
  * what differs from every parent, which is the work of resolving it.

@@ -190,3 +190,17 @@ void change_set_clear(struct change_set *set)
 	strtab_clear(&set->texts);
 	*set = (struct change_set){};
 }
+
+size_t change_set_file_count(const struct change_set *set)
+{
+	const char *last = NULL;
+	size_t count = 0;
+
+	LIST_EACH(change, &set->functions) {
+		const char *path = function_change_subject(change)->path;
+
+		count += !last || strcmp(path, last) != 0;
+		last = path;
+	}
+	return count;
+}

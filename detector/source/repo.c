@@ -245,6 +245,31 @@ int repo_resolve(struct repo *repo, const char *revision, char hash[COMMIT_TEXT_
 	return err;
 }
 
+int repo_merge_base(struct repo *repo, const char *one, const char *other,
+		    char hash[COMMIT_TEXT_SIZE], struct error *error)
+{
+	AUTO(git_commit) git_commit *first = NULL;
+	AUTO(git_commit) git_commit *second = NULL;
+	git_oid base;
+
+	int err = repo_find_commit(repo, one, &first, error);
+	err = err ?: repo_find_commit(repo, other, &second, error);
+	if (err)
+		return err;
+
+	int code = git_merge_base(&base, repo->git, git_commit_id(first), git_commit_id(second));
+	if (code == GIT_ENOTFOUND)
+		return error_set(error, -ENOENT, "'%.200s' and '%.200s' share no history in %s%s",
+				 one, other, repo->location,
+				 git_repository_is_shallow(repo->git) == 1 ?
+					 "; run `git fetch --unshallow` in it" :
+					 "");
+	if (code)
+		return repo_fail(repo, code, error);
+	git_oid_tostr(hash, COMMIT_TEXT_SIZE, &base);
+	return 0;
+}
+
 int repo_parent(struct repo *repo, const git_commit *commit, unsigned number, git_commit **out,
 		struct error *error)
 {

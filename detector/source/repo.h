@@ -28,6 +28,10 @@ const char *repo_location(const struct repo *repo);
 int repo_resolve(struct repo *repo, const char *revision, char hash[COMMIT_TEXT_SIZE],
 		 struct error *error);
 
+/* The newest commit that both revisions descend from. */
+int repo_merge_base(struct repo *repo, const char *one, const char *other,
+		    char hash[COMMIT_TEXT_SIZE], struct error *error);
+
 struct commit {
 	char hash[COMMIT_TEXT_SIZE];
 	char *subject, *author; /* "Name <address>" */

@@ -78,8 +78,9 @@ static void read_package(const struct language *language, const struct syntax *s
 	*package = naming.name;
 }
 
-int parser_read(struct parser *parser, const struct language *language, const char *scope,
-		struct syntax *syntax, struct buf *package)
+/* Without a package to fill, the functions are not wanted either. */
+static int read_text(struct parser *parser, const struct language *language, const char *scope,
+		     struct syntax *syntax, struct buf *package)
 {
 	AUTO_FREE char *rewritten = NULL;
 
@@ -99,9 +100,21 @@ int parser_read(struct parser *parser, const struct language *language, const ch
 	TSNode root = ts_tree_root_node(tree);
 	syntax->has_errors = ts_node_has_error(root);
 	walk_tree(find_grammar(parser, language), root, rewritten ?: syntax->text, scope, syntax);
-	if (language->name_package)
+	if (package && language->name_package)
 		read_package(language, syntax, root, package);
-	if (rewritten)
+	if (package && rewritten)
 		c_repair_functions(syntax, rewritten, scope, language == &language_cpp);
 	return 0;
+}
+
+int parser_read(struct parser *parser, const struct language *language, const char *scope,
+		struct syntax *syntax, struct buf *package)
+{
+	return read_text(parser, language, scope, syntax, package);
+}
+
+int parser_read_statements(struct parser *parser, const struct language *language,
+			   struct syntax *syntax)
+{
+	return read_text(parser, language, "", syntax, NULL);
 }

@@ -16,3 +16,6 @@ void parser_free(struct parser *parser);
  */
 int parser_read(struct parser *parser, const struct language *language, const char *scope,
 		struct syntax *syntax, struct buf *package);
+/* The same for a piece of code whose statements and calls are wanted; it may miss functions. */
+int parser_read_statements(struct parser *parser, const struct language *language,
+			   struct syntax *syntax);

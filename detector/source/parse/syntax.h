@@ -43,7 +43,9 @@ struct syntax_statement {
 	struct span defines; /* outside functions, the name that it declares */
 	uint32_t parent;
 	uint32_t guard_depth; /* the loops and branches around it in its function */
+	uint32_t loop_depth;  /* the loops among those, and itself if it is one */
 	bool is_guard;	      /* a loop or a branch */
+	bool is_loop;
 };
 
 struct syntax_call {

@@ -83,7 +83,7 @@ static void note_statement(struct walker *walker, TSNode node, struct span span,
 	static const char *const declared[] = { "name", "declarator", "left", "declaration", NULL };
 	const uint32_t guards = BIT(ROLE_LOOP) | BIT(ROLE_BRANCH);
 	uint32_t parent_roles = innermost(walker)->node.roles;
-	bool is_guard = level->node.roles & guards;
+	bool is_guard = level->node.roles & guards, is_loop = level->node.roles & BIT(ROLE_LOOP);
 
 	if (!ts_node_is_named(node) ||
 	    !(is_guard || (parent_roles & BIT(ROLE_BLOCK) && field != FIELD_ONCE) ||
@@ -95,12 +95,14 @@ static void note_statement(struct walker *walker, TSNode node, struct span span,
 						   find_name(walker, node, declared, true),
 		.parent = level->statement,
 		.guard_depth = level->guard_depth,
+		.loop_depth = level->loop_depth + is_loop,
 		.is_guard = is_guard,
+		.is_loop = is_loop,
 	};
 	level->statement = (uint32_t)walker->syntax->statements.count - 1;
 	level->is_statement = true;
 	level->guard_depth += is_guard;
-	level->loop_depth += (level->node.roles & BIT(ROLE_LOOP)) != 0;
+	level->loop_depth += is_loop;
 }
 
 static struct naming *begin_naming(struct walker *walker, TSNode node, const struct level *level)

@@ -23,6 +23,7 @@ const struct column tuple_columns[TUPLE_COLUMN_COUNT] = {
 	[TUPLE_DIFF] = { "diff", COLUMN_TEXT, REQUIRED },
 	[TUPLE_LINES_ADDED] = { "lines_added", COLUMN_INTEGER },
 	[TUPLE_LINES_REMOVED] = { "lines_removed", COLUMN_INTEGER },
+	[TUPLE_FILES_CHANGED] = { "files_changed", COLUMN_INTEGER },
 	[TUPLE_NEW_CALLEES] = { "new_callees", COLUMN_TEXTS, REQUIRED },
 	[TUPLE_NEW_CALLEES_GCPU] = { "new_callees_gcpu", COLUMN_NUMBER },
 	[TUPLE_IS_RENAME] = { "is_rename", COLUMN_BOOLEAN, REQUIRED },

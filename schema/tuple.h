@@ -14,6 +14,7 @@
  *   is_edited                    false if only its name changed
  *   is_rollback                  the release lacks a commit that had changed it
  *   lines_added, lines_removed
+ *   files_changed                the files in which the release changed a function
  *   new_callees                  the names that it calls now and did not call before
  *
  * What was measured, in the object `measures`, which is replaced until `final` is true. A number

@@ -108,7 +108,8 @@ static void put_commits(json_t *json, const struct source_range *range,
 	json_object_set_new(json, "is_rollback", json_boolean(is_rollback));
 }
 
-static char *encode(const struct source_range *range, const struct function_change *change)
+static char *encode(const struct source_range *range, const struct function_change *change,
+		    size_t file_count)
 {
 	AUTO(json)
 	json_t *json = json_pack(
@@ -120,6 +121,7 @@ static char *encode(const struct source_range *range, const struct function_chan
 		change->lines_added, "lines_removed", change->lines_removed, "new_callees",
 		new_callees(change), "measures");
 
+	json_object_set_new(json, "files_changed", json_integer((json_int_t)file_count));
 	put_commits(json, range, change);
 	return json_dumps(json, JSON_COMPACT);
 }
@@ -155,6 +157,7 @@ int tuples_describe(struct store *store, const struct source_range *range,
 	AUTO_CLEAR(batch) struct batch batch = { COLLECTION_TUPLES, range->new->service };
 	AUTO_CLEAR(tuple_list) struct tuple_list old = {};
 	AUTO_CLEAR(idmap) struct idmap taken = {};
+	size_t file_count = change_set_file_count(&range->changes);
 	char id[TUPLE_ID_SIZE];
 	int err = tuples_read(store, range->new, &old, error);
 
@@ -168,7 +171,7 @@ int tuples_describe(struct store *store, const struct source_range *range,
 		return err;
 	LIST_EACH(change, &range->changes.functions) {
 		make_id(range->new, change, &taken, id);
-		batch_put(&batch, id, range->new->first_seen, encode(range, change));
+		batch_put(&batch, id, range->new->first_seen, encode(range, change, file_count));
 	}
 	return batch_write(&batch, store, error);
 }

@@ -11,7 +11,7 @@
 static const enum tuple_column described[] = {
 	TUPLE_RELEASE,	   TUPLE_PREVIOUS_RELEASE, TUPLE_COMMIT,      TUPLE_PREVIOUS_COMMIT,
 	TUPLE_COMMITS,	   TUPLE_LANGUAGE,	   TUPLE_LINES_ADDED, TUPLE_LINES_REMOVED,
-	TUPLE_NEW_CALLEES, TUPLE_IS_ROLLBACK,	   TUPLE_AUTHORS,
+	TUPLE_NEW_CALLEES, TUPLE_IS_ROLLBACK,	   TUPLE_AUTHORS,     TUPLE_FILES_CHANGED,
 };
 static const enum tuple_column measured[] = {
 	TUPLE_NEW_CALLEES_GCPU,
@@ -39,13 +39,13 @@ static const enum tuple_column measured[] = {
 
 static struct value read_texts(struct row *row, const json_t *array)
 {
-	const char **items = xcalloc(json_array_size(array), sizeof(*items));
+	const char **items = ARENA_NEW(row->arena, const char *, json_array_size(array));
 	size_t count = 0;
 
-	*LIST_ADD(&row->lists) = items;
 	for (size_t i = 0; i < json_array_size(array); i++)
-		if ((items[count] = json_string_value(json_array_get(array, i))))
-			count++;
+		if (json_is_string(json_array_get(array, i)))
+			items[count++] = arena_copy_text(
+				row->arena, json_string_value(json_array_get(array, i)));
 	return value_texts(items, count);
 }
 
@@ -175,26 +175,11 @@ void row_add_diff(struct row *row, unsigned context_lines)
 	row->values[TUPLE_DIFF] = value_text(buf_text(&row->diff));
 }
 
-static struct value copy_value(struct value value, enum column_type type, struct arena *arena)
-{
-	if (value.is_set && type == COLUMN_TEXT)
-		return value_text(arena_copy_text(arena, value.text));
-	if (!value.is_set || type != COLUMN_TEXTS)
-		return value;
-
-	const char **items = ARENA_NEW(arena, const char *, value.texts.count);
-	for (size_t i = 0; i < value.texts.count; i++)
-		items[i] = arena_copy_text(arena, value.texts.items[i]);
-	return value_texts(items, value.texts.count);
-}
-
-void row_detach(struct row *row, struct arena *arena)
+void row_detach(struct row *row)
 {
 	for (size_t i = 0; i < TUPLE_COLUMN_COUNT; i++)
-		row->values[i] = copy_value(row->values[i], tuple_columns[i].type, arena);
+		if (row->values[i].is_set && tuple_columns[i].type == COLUMN_TEXT)
+			row->values[i].text = arena_copy_text(row->arena, row->values[i].text);
 	json_decref(MOVE(row->tuple));
-	while (row->lists.count)
-		free(row->lists.items[--row->lists.count]);
-	free(MOVE(row->lists.items));
 	buf_clear(&row->diff);
 }

@@ -7,13 +7,13 @@
 #include "schema/columns.h"
 #include "store/records.h"
 
-/* All zeros is empty. The values point into the rest, and into the record that was read. */
+/* Starts as zeros but for the arena. The values point into the rest, and into the record. */
 struct row {
 	struct value values[TUPLE_COLUMN_COUNT];
 	struct verdict verdict;
 
+	struct arena *arena;
 	json_t *tuple;
-	LIST(const char **) lists;
 	struct buf diff;
 };
 
@@ -29,4 +29,4 @@ void row_add_diff(struct row *row, unsigned context_lines);
  * Moves what the values point to into the arena, and frees the rest. Every row that was read needs
  * it, also after a failure. A tuple's hundred allocations are cheapest to free on their own thread.
  */
-void row_detach(struct row *row, struct arena *arena);
+void row_detach(struct row *row);

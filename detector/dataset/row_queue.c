@@ -70,9 +70,10 @@ static void *make_rows(void *context)
 	struct batch *batch = context;
 
 	LIST_EACH(entry, &batch->entries) {
+		entry->row.arena = &batch->texts;
 		batch->err = batch->stages->make(batch->stages->context, &entry->record,
 						 &entry->row, &batch->error);
-		row_detach(&entry->row, &batch->texts);
+		row_detach(&entry->row);
 		if (batch->err)
 			break;
 	}

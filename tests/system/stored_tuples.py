@@ -31,8 +31,8 @@ def body(release, before, after, measured, **others):
             "commit": f"{release:040x}", "previous_commit": f"{release - 1:040x}",
             "commits": [f"{release:040x}"], "authors": ["Builder <builder@example.invalid>"],
             "language": "c", "before": before, "after": after, "is_edited": True,
-            "is_rollback": False, "lines_added": 1, "lines_removed": 1, "new_callees": [],
-            "measures": measured, **others}
+            "is_rollback": False, "lines_added": 1, "lines_removed": 1, "files_changed": 3,
+            "new_callees": [], "measures": measured, **others}
 
 
 def create_store(program, data, services):

@@ -23,7 +23,7 @@ class Rows(ExportCase):
         stored = measures(0, change=0.004, new_callees_gcpu=0.03, was_rolled_back=True)
         del stored["time"], stored["excuse"]
         self.assertEqual(row, stored | {
-            "feedback": None, "feedback_at": None,
+            "feedback": None, "feedback_at": None, "files_changed": 3,
             "id": "shop-1-f", "timestamp": "2026-01-02T00:00:00Z", "service": "shop",
             "release": "r1", "previous_release": "r0", "commit": f"{1:040}",
             "previous_commit": f"{0:040}", "commits": ["a1", "b2"], "function": "f",

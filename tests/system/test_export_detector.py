@@ -65,6 +65,7 @@ class FromProfiles(ExportCase):
         parse = rows["parse"]
         self.assertEqual([parse[key] for key in ("timestamp", "commits", "new_callees", "final")],
                          ["2026-01-01T08:00:00Z", [self.commits[2]], ["validate"], False])
+        self.assertEqual(parse["files_changed"], 1)
         self.assertAlmostEqual(parse["delta_normalised"], 1000 / 41000, delta=0.001)
         self.assertIn("-\twork(1);\n+\twork(1); validate();\n", parse["diff"])
         self.assertIn("caf\u00e9", rows["render"]["source_after"])

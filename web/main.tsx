@@ -4,6 +4,7 @@ import "./styles/parts.css";
 import "./styles/controls.css";
 import "./styles/finding.css";
 import "./styles/graphs.css";
+import "./styles/training.css";
 
 import { render } from "preact";
 

@@ -6,10 +6,13 @@ import { Sheet } from "./finding/sheet";
 import { PlaceContext, usePrivatePlace } from "./navigation";
 import { Moment } from "./parts/layout";
 import { Shell } from "./parts/shell";
+import { TrainingSheet } from "./training/sheet";
+import type { Training } from "./training/types";
 
 /** The content of each kind of report. */
 interface Contents {
   finding: { finding: Explanation; evidence: Evidence };
+  training: Training;
 }
 
 export interface ReportData<Kind extends keyof Contents = keyof Contents> {
@@ -25,9 +28,14 @@ const VIEWS: { [Kind in keyof Contents]: (content: Contents[Kind]) => VNode } = 
       evidence={{ value: evidence, error: undefined, isLoading: false, reload: () => undefined }}
     />
   ),
+  training: (training) => <TrainingSheet training={training} />,
 };
 
-export function Report({ kind, written_at: time, content }: ReportData): VNode {
+export function Report<Kind extends keyof Contents>({
+  kind,
+  written_at: time,
+  content,
+}: ReportData<Kind>): VNode {
   return (
     <PlaceContext.Provider value={usePrivatePlace()}>
       <Shell

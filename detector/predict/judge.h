@@ -1,0 +1,23 @@
+/* Scores functions' changes with one model. One thread at a time. */
+#pragma once
+
+#include "detector/predict/model.h"
+#include "detector/predict/production.h"
+
+struct judge {
+	struct model_set *set; /* gains the names of new terms */
+	const struct model *model;
+	float threshold;		     /* a risk at or above it is flagged */
+	const struct production *production; /* may be NULL */
+	const char *team, *tenure;	     /* likewise */
+	size_t files_changed;
+	struct parser *parser;
+};
+
+/* A change of no lines has none. */
+float judge_risk(const struct judge *judge, const struct function_change *change);
+
+static inline bool judge_flags(const struct judge *judge, float risk)
+{
+	return risk >= judge->threshold;
+}

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
@@ -163,4 +164,25 @@ int file_replace(const char *path, const void *data, size_t size, mode_t mode, s
 	if (size && fwrite(data, size, 1, draft.stream) != 1)
 		return error_from_errno(error, "cannot write %s", path);
 	return file_draft_publish(&draft, error);
+}
+
+static int open_up(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	if ((kind == FTW_D || kind == FTW_DNR) && (status->st_mode & S_IRWXU) != S_IRWXU)
+		chmod(path, S_IRWXU);
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	remove(path);
+	return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+	const int open_folders = 16;
+
+	nftw(path, open_up, open_folders, FTW_PHYS | FTW_MOUNT);
+	nftw(path, remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -16,6 +16,8 @@ int fd_write_all(int fd, const void *data, size_t size);
 int file_read(const char *path, size_t max_bytes, struct buf *out, struct error *error);
 /* Like mkdir -p; mode applies to the last part. */
 int file_make_dirs(const char *path, mode_t mode, struct error *error);
+/* Like rm -rf, also of folders that are read-only. Follows no link and enters no other mount. */
+void file_remove_tree(const char *path);
 
 /*
  * A file that appears under its name whole and synced, or not at all. "-", pipes and devices are

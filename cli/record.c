@@ -43,11 +43,12 @@ static const struct setting settings[] = {
 	  "FILE", 'o', true },
 	{ "format", parse_format, FIELD(format), NULL,
 	  "pprof, or folded as for .folded, .collapsed, .txt", "FORMAT" },
-	{ "hz", parse_number, FIELD(recording.hz), "99", "samples a second on each busy CPU" },
+	{ "hz", parse_number, FIELD(recording.sampling.hz), "99",
+	  "samples a second on each busy CPU" },
 	{ "pid", parse_count, FIELD(recording.pid), NULL, "sample this process, not a command" },
 	{ "duration", parse_duration, FIELD(recording.duration_s), NULL,
 	  "with --pid, stop after this long" },
-	{ "allow-unsafe-kernel", parse_flag, FIELD(recording.allow_unsafe_kernel), NULL,
+	{ "allow-unsafe-kernel", parse_flag, FIELD(recording.sampling.allow_unsafe_kernel), NULL,
 	  "run on a kernel version that sampling can freeze" },
 	{},
 };
@@ -109,9 +110,9 @@ static void report(const struct profile *profile, const char *path)
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
 {
 	struct options options = { .format = FORMAT_BY_NAME };
-	const struct setting_group groups[] = { { settings, &options },
-						{ symbol_settings, &options.recording.symbols },
-						{} };
+	const struct setting_group groups[] = {
+		{ settings, &options }, { symbol_settings, &options.recording.sampling.symbols }, {}
+	};
 	AUTO_CLEAR(file_draft) struct file_draft draft = {};
 	AUTO(profile) struct profile *profile = NULL;
 	int status;

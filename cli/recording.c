@@ -1,66 +1,34 @@
 #include "cli/recording.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/compress.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/runtime_flags.h"
-#include "profile/merge.h"
-#include "profile/pprof.h"
-#include "profile/symbolize.h"
-#include "schema/limits.h"
-#include "schema/wire.h"
 
-#define AGENT_NAME "stackshift-agent"
 #define EXIT_CANNOT_RUN 127
 
 struct session {
 	const struct recording_options *options;
-	char *folder;
+	struct sampling sampling;
 	sigset_t awaited, original_mask;
-	pid_t command, agent; /* 0 unless running */
+	pid_t command; /* 0 unless running */
 	/* The command waits for a byte on the first, and reports a failed exec on the second. */
 	int start_fd, failure_fd;
 };
-
-static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	remove(path);
-	return 0;
-}
-
-/* Returns its status. signal_number may be 0. */
-static int end_child(pid_t *child, int signal_number)
-{
-	int status = 0;
-
-	if (*child && !kill(*child, signal_number))
-		waitpid(*child, &status, 0);
-	*child = 0;
-	return status;
-}
 
 static void session_clear(struct session *session)
 {
 	fd_close(&session->start_fd);
 	fd_close(&session->failure_fd);
-	end_child(&session->command, SIGKILL);
-	end_child(&session->agent, SIGTERM);
-	if (session->folder)
-		nftw(session->folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
-	free(session->folder);
+	if (session->command && !kill(session->command, SIGKILL))
+		waitpid(session->command, NULL, 0);
+	sampling_clear(&session->sampling);
 	sigprocmask(SIG_SETMASK, &session->original_mask, NULL);
 }
 
@@ -102,58 +70,6 @@ static int release_command(struct session *session, struct error *error)
 	return error_from_errno(error, "cannot run %s", session->options->command[0]);
 }
 
-/* In the child. The agent beside this program comes before one on the PATH. */
-__attribute__((noreturn)) static void exec_agent(const struct session *session, int ready_fd)
-{
-	const struct recording_options *options = session->options;
-	char *own_path = realpath("/proc/self/exe", NULL);
-	char *arguments[] = { AGENT_NAME,
-			      xasprintf("--output=%s", session->folder),
-			      xasprintf("--pid=%llu", session->command ?: (long long)options->pid),
-			      xasprintf("--hz=%.17g", options->hz),
-			      xasprintf("--ready-fd=%d", dup(ready_fd)),
-			      "--no-config",
-			      "--window=1h",
-			      "--cpu-budget=100%",
-			      "--ring-size=32M",
-			      "--stack-size=1M",
-			      "--quiet",
-			      options->allow_unsafe_kernel ? "--allow-unsafe-kernel" : NULL,
-			      NULL };
-
-	/* Ctrl-C is for the command: the agent has to see it out. */
-	setsid();
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	/* A service manager that waits for this command must not hear from its agent. */
-	unsetenv("NOTIFY_SOCKET");
-	if (own_path)
-		execv(xasprintf("%s/" AGENT_NAME, dirname(own_path)), arguments);
-	execvp(AGENT_NAME, arguments);
-	_exit(EXIT_CANNOT_RUN);
-}
-
-static int start_agent(struct session *session, struct error *error)
-{
-	int ready[2];
-	char byte;
-
-	if (pipe2(ready, O_CLOEXEC))
-		return error_from_errno(error, "cannot make a pipe");
-	AUTO_CLOSE int ready_fd = ready[0];
-	pid_t child = fork();
-	if (!child)
-		exec_agent(session, ready[1]);
-	int err = child < 0 ? error_from_errno(error, "cannot start a process") : 0;
-	close(ready[1]);
-	session->agent = MAX(child, 0);
-	if (err || read(ready_fd, &byte, 1) == 1)
-		return err;
-	if (end_child(&session->agent, 0) == W_EXITCODE(EXIT_CANNOT_RUN, 0))
-		return error_set(error, -ENOENT,
-				 "cannot find " AGENT_NAME " beside this program or on the PATH");
-	return error_set(error, -EIO, "nothing was recorded: the agent could not start");
-}
-
 /* Returns the status. The terminal has already sent its own signals to the command too. */
 static int await_command(struct session *session)
 {
@@ -185,67 +101,30 @@ static void await_process(const struct session *session)
 		continue;
 }
 
-static int add_window(const char *path, struct profile *sum, struct error *error)
+static void block_signals(struct session *session)
 {
-	AUTO_CLEAR(buf) struct buf packed = {}, plain = {};
-	AUTO(profile) struct profile *window = NULL;
-
-	int err = file_read(path, LIMIT_WINDOW_BYTES, &packed, error);
-	if (err)
-		return err;
-	if (compress_expand(packed.data, packed.size, LIMIT_WINDOW_EXPANDED_BYTES, &plain))
-		return error_set(error, -EBADMSG, "the agent wrote a damaged window");
-	err = pprof_decode(plain.data, plain.size, sum->period_ns, &window, error);
-	if (!err)
-		profile_merge(sum, window);
-	return err;
-}
-
-DEFINE_AUTO(listing, DIR, closedir)
-
-static int read_windows(const struct session *session, struct profile **out, struct error *error)
-{
-	AUTO_FREE char *binaries = xasprintf("%s/" WIRE_FOLDER_BINARIES, session->folder);
-	AUTO(profile) struct profile *sum = profile_new();
-	AUTO(listing) DIR *listing = opendir(session->folder);
-	int err = listing ? 0 : error_from_errno(error, "cannot read %s", session->folder);
-
-	sum->period_ns = (int64_t)(NS_PER_S / session->options->hz);
-	for (struct dirent *file; listing && !err && (file = readdir(listing));) {
-		AUTO_FREE char *path = xasprintf("%s/%s", session->folder, file->d_name);
-
-		if (text_ends_with(path, WIRE_FOLDER_WINDOW_SUFFIX))
-			err = add_window(path, sum, error);
-	}
-	return err ?: symbolize_local(sum, binaries, &session->options->symbols, out, error);
-}
-
-static int open_session(struct session *session, struct error *error)
-{
-	AUTO_FREE char *folder = xasprintf("%s/stackshift-record-XXXXXX",
-					   getenv("TMPDIR") ?: "/tmp");
-
 	sigemptyset(&session->awaited);
 	sigaddset(&session->awaited, SIGINT);
 	sigaddset(&session->awaited, SIGTERM);
 	sigaddset(&session->awaited, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &session->awaited, &session->original_mask);
-	if (!mkdtemp(folder))
-		return error_from_errno(error, "cannot create %s", folder);
-	session->folder = MOVE(folder);
-	return 0;
 }
 
 int recording_make(const struct recording_options *options, struct profile **out, int *status,
 		   struct error *error)
 {
-	AUTO_CLEAR(session) struct session session = { options, .start_fd = -1, .failure_fd = -1 };
+	AUTO_CLEAR(session)
+	struct session session = {
+		options, { &options->sampling }, .start_fd = -1, .failure_fd = -1
+	};
+	AUTO_CLEAR(local_tables) struct local_tables tables = {};
 
-	int err = open_session(&session, error);
-	if (!err && options->command)
-		err = fork_command(&session, error);
+	block_signals(&session);
+
+	int err = options->command ? fork_command(&session, error) : 0;
+	uint64_t pid = options->command ? (uint64_t)session.command : options->pid;
 	if (!err)
-		err = start_agent(&session, error);
+		err = sampling_start(&session.sampling, &pid, 1, error);
 	if (!err && options->command)
 		err = release_command(&session, error);
 	if (err)
@@ -254,10 +133,9 @@ int recording_make(const struct recording_options *options, struct profile **out
 	*status = options->command ? await_command(&session) : 0;
 	if (!options->command)
 		await_process(&session);
-	if (end_child(&session.agent, SIGTERM))
-		return error_set(error, -EIO, "the agent failed, so the recording is not whole");
+	err = sampling_stop(&session.sampling, error);
 	/* A second Ctrl-C that came with the first must not cost the recording. */
 	while (sigtimedwait(&session.awaited, NULL, &(struct timespec){}) > 0)
 		continue;
-	return read_windows(&session, out, error);
+	return err ?: sampling_read(&session.sampling, &tables, out, error);
 }

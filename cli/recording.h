@@ -1,18 +1,13 @@
 /* A profile of one command or process, taken by an agent that is started for the purpose. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "profile/profile.h"
-#include "profile/symbols/options.h"
+#include "detector/experiment/sampling.h"
 
 struct recording_options {
 	char *const *command; /* ends with NULL; is itself NULL to sample pid instead */
 	uint64_t pid;
-	double hz;
 	double duration_s; /* for pid; 0 to go on until it ends or a signal arrives */
-	bool allow_unsafe_kernel;
-	struct symbol_options symbols;
+	struct sampling_options sampling;
 };
 
 /*

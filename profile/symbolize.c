@@ -94,6 +94,24 @@ static void copy_header(struct symbolizer *s)
 		profile_count(s->out, profile_text(s->in, counter->name), counter->value);
 }
 
+/* Readers of pprof take the first module for the program, so that is the busiest group's. */
+static void copy_main_module(struct symbolizer *s)
+{
+	AUTO_FREE uint64_t *cpu_ns = xcalloc(s->in->groups.count + 1, sizeof(*cpu_ns));
+	uint32_t busiest = 0;
+
+	LIST_EACH(sample, &s->in->samples) {
+		cpu_ns[sample->group] += sample->cpu_ns;
+		busiest = cpu_ns[sample->group] > cpu_ns[busiest] ? sample->group : busiest;
+	}
+	for (uint32_t m = 0; busiest < s->in->groups.count && m < s->in->modules.count; m++) {
+		uint32_t build_id = s->in->modules.items[m].build_id;
+
+		if (build_id && build_id == s->in->groups.items[busiest].build_id)
+			copy_module(s, m + 1);
+	}
+}
+
 int symbolize(const struct profile *in, struct table_source *source, struct profile **out,
 	      struct error *error)
 {
@@ -105,6 +123,7 @@ int symbolize(const struct profile *in, struct table_source *source, struct prof
 	if (err)
 		return err;
 	copy_header(&s);
+	copy_main_module(&s);
 	LIST_EACH(sample, &in->samples)
 		copy_sample(&s, sample);
 	if (s.naming->truncated)

@@ -41,3 +41,15 @@ int symbolize(const struct profile *in, struct table_source *source, struct prof
 int symbolize_local(const struct profile *in, const char *spare_dir,
 		    const struct symbol_options *options, struct profile **out,
 		    struct error *error);
+
+/* The tables that earlier calls have read. All zeros is empty. */
+struct local_tables {
+	LIST(struct address_table *) tables; /* NULL for a build without symbols */
+	struct idmap by_build;
+};
+
+void local_tables_clear(struct local_tables *known);
+/* symbolize_local for a series of profiles, which reads each build once. */
+int symbolize_local_again(const struct profile *in, const char *spare_dir,
+			  const struct symbol_options *options, struct local_tables *known,
+			  struct profile **out, struct error *error);

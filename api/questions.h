@@ -21,5 +21,6 @@ extern const struct question detect_question;
 extern const struct question findings_question;
 extern const struct question explain_question;
 extern const struct question feedback_question;
+extern const struct question confirm_question;
 extern const struct question gate_question;
 extern const struct question status_question;

@@ -64,6 +64,7 @@ static const struct question *const questions[] = {
 	&findings_question,
 	&explain_question,
 	&feedback_question,
+	&confirm_question,
 	&gate_question,
 	&status_question,
 };

@@ -17,8 +17,13 @@ int command_parse(const struct usage *usage, const struct setting_group *groups,
 	return 0;
 }
 
+void command_write_json(const json_t *value, FILE *stream)
+{
+	json_dumpf(value, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(12) | JSON_ENCODE_ANY);
+	fputc('\n', stream);
+}
+
 void command_print_json(const json_t *value)
 {
-	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12) | JSON_ENCODE_ANY);
-	putchar('\n');
+	command_write_json(value, stdout);
 }

@@ -7,7 +7,14 @@
 enum exit_code { EXIT_OK = 0, EXIT_REGRESSED = 1, EXIT_ERROR = 2, EXIT_INCONCLUSIVE = 3 };
 
 /* The headings of `stackshift --help`, in order. */
-enum command_group { GROUP_DATA_IN, GROUP_ASKING, GROUP_DATASET, GROUP_UPKEEP, GROUP_HIDDEN };
+enum command_group {
+	GROUP_DATA_IN,
+	GROUP_ASKING,
+	GROUP_DATASET,
+	GROUP_BEFORE_PRODUCTION,
+	GROUP_UPKEEP,
+	GROUP_HIDDEN
+};
 
 struct command {
 	const char *name;
@@ -36,3 +43,4 @@ int command_parse(const struct usage *usage, const struct setting_group *groups,
 		  struct command_line *line, struct error *error);
 /* Prints one JSON value on standard output. */
 void command_print_json(const json_t *value);
+void command_write_json(const json_t *value, FILE *stream);

@@ -65,7 +65,10 @@ char *format_change(const json_t *object, const char *key, char out[CHANGE_TEXT_
 static const json_t *culprit_of(const json_t *finding)
 {
 	const json_t *first = json_array_get(json_object_get(finding, "suspects"), 0);
+	const json_t *confirmed = json_object_get(finding, "confirmed");
 
+	if (json_is_object(confirmed))
+		return confirmed;
 	return json_get_measure(first, "confidence") >= BLAME_CONFIDENCE ? first : NULL;
 }
 
@@ -233,6 +236,15 @@ static void print_suspect(const json_t *suspect, bool shows_diff)
 		say("        | %s\n", line);
 }
 
+static void print_confirmed(const json_t *confirmed)
+{
+	AUTO_FREE char *subject = text_printable(text_of(confirmed, "subject"), false);
+
+	if (json_is_object(confirmed))
+		say("\nConfirmed by bisection at %s\n        %.10s  %s\n", text_of(confirmed, "at"),
+		    text_of(confirmed, "commit"), subject);
+}
+
 static void print_source(const json_t *finding)
 {
 	const json_t *suspects = json_object_get(finding, "suspects"),
@@ -253,8 +265,9 @@ static void print_source(const json_t *finding)
 					       json_get_measure(suspect, "confidence") >= best / 4);
 	}
 	if (count && !culprit_of(finding))
-		say("\nNo commit is blamed. To find it, bisect in %s:\n  git bisect start %s %s\n",
-		    text_of(range, "repo"), text_of(range, "bad"), text_of(range, "good"));
+		say("\nNo commit is blamed. To find it in %s, run this with the same --data or --collector:\n"
+		    "  stackshift bisect --finding %s --build COMMAND --run COMMAND\n",
+		    text_of(range, "repo"), text_of(finding, "id"));
 }
 
 void print_finding(const json_t *finding)
@@ -270,6 +283,7 @@ void print_finding(const json_t *finding)
 	print_history(finding);
 	print_path(json_object_get(finding, "path"));
 	print_folded(json_object_get(finding, "folded"));
+	print_confirmed(json_object_get(finding, "confirmed"));
 	if (!json_has_text(finding, "pattern", "stack_quality"))
 		print_source(finding);
 }

@@ -16,9 +16,8 @@ extern const struct command *const end_of_commands[] __asm__("__stop_commands");
 #define DESCRIPTION "Fleet-wide CPU profiling that names the commit behind a regression.\n"
 
 static const char *const headings[] = {
-	[GROUP_DATA_IN] = "Getting data in",
-	[GROUP_ASKING] = "Asking",
-	[GROUP_DATASET] = "The data set",
+	[GROUP_DATA_IN] = "Getting data in", [GROUP_ASKING] = "Asking",
+	[GROUP_DATASET] = "The data set",    [GROUP_BEFORE_PRODUCTION] = "Before production",
 	[GROUP_UPKEEP] = "Upkeep",
 };
 

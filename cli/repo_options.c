@@ -9,7 +9,7 @@ const struct setting repo_settings[] = {
 	{},
 };
 
-static char *default_cache(void)
+char *repo_default_cache(void)
 {
 	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
 
@@ -20,7 +20,7 @@ static char *default_cache(void)
 
 int repo_options_open(const struct repo_options *options, struct repo **out, struct error *error)
 {
-	AUTO_FREE char *cache = default_cache();
+	AUTO_FREE char *cache = repo_default_cache();
 
 	return repo_open(options->location, options->cache ?: cache, out, error);
 }

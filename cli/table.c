@@ -72,7 +72,7 @@ void table_add_percent(struct table *table, double fraction)
 		table_add(table, "-");
 }
 
-void table_print(const struct table *table)
+void table_write(const struct table *table, FILE *stream)
 {
 	for (size_t i = 0; i < table->cells.count; i++) {
 		const struct column *column = &table->columns.items[i % table->columns.count];
@@ -80,8 +80,13 @@ void table_print(const struct table *table)
 		int padding = (int)(column->width - characters(cell));
 		bool is_last = (i + 1) % table->columns.count == 0;
 
-		printf("%*s%s", column->to_right ? padding : 0, "", cell);
-		printf("%*s%s", column->to_right || is_last ? 0 : padding, "",
-		       is_last ? "\n" : "  ");
+		fprintf(stream, "%*s%s", column->to_right ? padding : 0, "", cell);
+		fprintf(stream, "%*s%s", column->to_right || is_last ? 0 : padding, "",
+			is_last ? "\n" : "  ");
 	}
+}
+
+void table_print(const struct table *table)
+{
+	table_write(table, stdout);
 }

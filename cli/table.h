@@ -1,6 +1,8 @@
 /* Aligned columns on standard output. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/mem.h"
 
 struct table;
@@ -15,3 +17,4 @@ void table_add(struct table *table, const char *format, ...) __attribute__((form
 /* A fraction as a percentage with at least three significant digits; "-" for NAN. */
 void table_add_percent(struct table *table, double fraction);
 void table_print(const struct table *table);
+void table_write(const struct table *table, FILE *stream);

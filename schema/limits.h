@@ -69,3 +69,11 @@
 #define LIMIT_LINK_BYTES 500u
 /* Each has a thread and a connection to the store. Alertmanager can route more finely. */
 #define LIMIT_ALERT_ROUTES 200u
+/* In one experiment. Each one that is judged widens the intervals of the others. */
+#define LIMIT_EXPERIMENT_METRICS 16u
+/* In one comparison. By then a noise of 100% is averaged down to 3%. */
+#define LIMIT_EXPERIMENT_PAIRS 20000u
+/* Of each line in which a printed metric is looked for: enough for results as one line of JSON. */
+#define LIMIT_PRINTED_LINE_BYTES (1u << 20)
+/* In the range of a bisection: as many as a release of Linux has. Their ancestry takes 50 MB. */
+#define LIMIT_BISECT_COMMITS 20000u

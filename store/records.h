@@ -7,9 +7,10 @@
 enum collection {
 	COLLECTION_FINDINGS = 1,
 	COLLECTION_TUPLES = 2,
-	COLLECTION_PROGRESS = 3, /* how far the detector has come with each service */
-	COLLECTION_FEEDBACK = 4, /* what people have said of each finding */
-	COLLECTION_OUTBOX = 5,	 /* what each route has been told of each finding */
+	COLLECTION_PROGRESS = 3,      /* how far the detector has come with each service */
+	COLLECTION_FEEDBACK = 4,      /* what people have said of each finding */
+	COLLECTION_OUTBOX = 5,	      /* what each route has been told of each finding */
+	COLLECTION_CONFIRMATIONS = 6, /* the commit that a bisection found for a finding */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which it is read. */

@@ -2,6 +2,7 @@ import "uplot/dist/uPlot.min.css";
 import "./styles/base.css";
 import "./styles/parts.css";
 import "./styles/controls.css";
+import "./styles/experiment.css";
 import "./styles/finding.css";
 import "./styles/graphs.css";
 import "./styles/training.css";

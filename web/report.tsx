@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 
 import type { Evidence, Explanation, Time } from "./api/types";
+import { Experiment, type ExperimentContent } from "./experiment/experiment";
 import { Sheet } from "./finding/sheet";
 import { PlaceContext, usePrivatePlace } from "./navigation";
 import { Moment } from "./parts/layout";
@@ -12,6 +13,8 @@ import type { Training } from "./training/types";
 /** The content of each kind of report. */
 interface Contents {
   finding: { finding: Explanation; evidence: Evidence };
+  ab: ExperimentContent;
+  bisect: ExperimentContent;
   training: Training;
 }
 
@@ -28,6 +31,8 @@ const VIEWS: { [Kind in keyof Contents]: (content: Contents[Kind]) => VNode } = 
       evidence={{ value: evidence, error: undefined, isLoading: false, reload: () => undefined }}
     />
   ),
+  ab: (content) => <Experiment {...content} />,
+  bisect: (content) => <Experiment {...content} />,
   training: (training) => <TrainingSheet training={training} />,
 };
 

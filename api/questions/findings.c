@@ -6,6 +6,7 @@
 #include "api/questions.h"
 #include "base/clock.h"
 #include "detector/detector.h"
+#include "detector/finding/confirmation.h"
 #include "detector/finding/finding.h"
 #include "store/catalog.h"
 
@@ -66,6 +67,7 @@ int findings_complete(struct store *store, json_t *finding, bool is_whole,
 	AUTO_CLEAR(feedback) struct feedback feedback = {};
 	int err = feedback_read(store, json_get_text(finding, "id") ?: "?", &feedback, error);
 
+	err = err ?: confirmation_add_to(store, finding, error);
 	if (err)
 		return err;
 	view_complete(finding, &feedback, options, clock_unix_s());

@@ -99,6 +99,7 @@ static json_t *commit_link(const char *address, const char *commit, const char *
 static void add_links(json_t *finding, const char *pattern)
 {
 	json_t *range = json_object_get(finding, "range"), *suspect;
+	json_t *confirmed = json_object_get(finding, "confirmed");
 	const char *address = json_get_text(range, "repo_url");
 	const char *good = json_get_text(range, "good"), *bad = json_get_text(range, "bad");
 	const struct layout *layout = pattern ? NULL : layout_of(address);
@@ -106,6 +107,9 @@ static void add_links(json_t *finding, const char *pattern)
 
 	json_array_foreach(json_object_get(finding, "suspects"), i, suspect) json_object_set_new(
 		suspect, "url", commit_link(address, json_get_text(suspect, "commit"), pattern));
+	json_object_set_new(confirmed, "url",
+			    commit_link(address, json_get_text(confirmed, "commit") ?: "",
+					pattern));
 	json_object_set_new(range, "url",
 			    layout && layout->comparison && good && bad ?
 				    json_sprintf("%s%s%s...%s", address, layout->comparison, good,

@@ -120,6 +120,28 @@ int repo_commits(struct repo *repo, const char *old, const char *new, struct com
 	return 0;
 }
 
+bool repo_parent_hash(struct repo *repo, const char *hash, unsigned number,
+		      char parent[COMMIT_TEXT_SIZE])
+{
+	AUTO(git_commit) git_commit *commit = NULL;
+
+	if (repo_find_commit(repo, hash, &commit, NULL) || number >= git_commit_parentcount(commit))
+		return false;
+	git_oid_tostr(parent, COMMIT_TEXT_SIZE, git_commit_parent_id(commit, number));
+	return true;
+}
+
+int repo_describe(struct repo *repo, const char *revision, struct commit_list *list,
+		  struct error *error)
+{
+	AUTO(git_commit) git_commit *commit = NULL;
+	int err = repo_find_commit(repo, revision, &commit, error);
+
+	if (!err)
+		add_commit(commit, false, list);
+	return err;
+}
+
 void commit_list_clear(struct commit_list *list)
 {
 	LIST_EACH(commit, list) {

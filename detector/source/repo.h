@@ -49,4 +49,10 @@ struct commit_list {
 /* The commits that only one of the two has, merged branches included, parents before children. */
 int repo_commits(struct repo *repo, const char *old, const char *new, struct commit_list *out,
 		 struct error *error);
+/* The hash of a commit's parent, the first being number 0. False if it has no such parent. */
+bool repo_parent_hash(struct repo *repo, const char *hash, unsigned number,
+		      char parent[COMMIT_TEXT_SIZE]);
+/* Appends the one commit that a revision names. */
+int repo_describe(struct repo *repo, const char *revision, struct commit_list *list,
+		  struct error *error);
 void commit_list_clear(struct commit_list *list);

@@ -45,7 +45,7 @@ class Regressions(FleetCase):
             return self.commit()
         self.ship(change)
         finding = self.regression("pay_read_a", "v2")
-        self.assertIn("git bisect start",
+        self.assertIn("stackshift bisect --finding " + finding["id"],
                       self.stackshift("explain", "--data", self.data, finding["id"]).stdout)
 
     def test_a_new_function_that_adds_calls_to_old_ones(self):

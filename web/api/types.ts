@@ -129,6 +129,8 @@ export interface Finding {
     url?: string | null;
   } | null;
   feedback?: Feedback | null;
+  /** The cause, as a bisection measured it. */
+  confirmed?: { commit: string; subject: string | null; url?: string | null } | null;
 }
 
 export interface Explanation extends Finding {

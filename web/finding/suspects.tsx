@@ -25,7 +25,7 @@ function Line({ kind, line, text }: Row): VNode {
   );
 }
 
-function Diff({ text }: { text: string }): VNode {
+export function Diff({ text }: { text: string }): VNode {
   const { file, rows } = parsePatch(text);
   const [shown, more] = useFirst(dedent(rows), FIRST_LINES);
   return (
@@ -111,9 +111,9 @@ export function Suspects({ finding }: { finding: Finding }): VNode | null {
       {range && suspects.length > 0 && !culpritOf(finding) && (
         <>
           <p>
-            No commit is blamed. To find it, bisect in <code>{range.repo}</code>:
+            No commit is blamed. To find it in <code>{range.repo}</code>, add your own commands to this:
           </p>
-          <Command text={`git bisect start ${shellWord(range.bad)} ${shellWord(range.good)}`} />
+          <Command text={`stackshift bisect --repo ${shellWord(range.repo)} --good ${shellWord(range.good)} --bad ${shellWord(range.bad)} --build COMMAND --run COMMAND`} />
         </>
       )}
     </Card>

@@ -49,14 +49,16 @@ function Blame({ finding }: { finding: Finding }): VNode | null {
   }
   return (
     <p>
-      Likely cause:{" "}
+      {finding.confirmed ? "Cause" : "Likely cause"}:{" "}
       <OutsideLink url={culprit.url}>
         <code>{culprit.commit.slice(0, 10)}</code>
       </OutsideLink>{" "}
       <q>
         <bdi>{culprit.subject}</bdi>
       </q>{" "}
-      <span class="note">({wholePercent(culprit.confidence)} confidence)</span>
+      <span class="note">
+        ({"confidence" in culprit ? `${wholePercent(culprit.confidence)} confidence` : "confirmed by bisection"})
+      </span>
     </p>
   );
 }

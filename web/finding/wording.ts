@@ -39,8 +39,8 @@ export function isBlamed({ confidence }: Suspect): boolean {
   return confidence >= BLAME_CONFIDENCE;
 }
 
-export function culpritOf({ suspects }: Finding): Suspect | undefined {
-  return suspects.find(isBlamed);
+export function culpritOf({ suspects, confirmed }: Finding): Suspect | Finding["confirmed"] {
+  return confirmed ?? suspects.find(isBlamed);
 }
 
 /** Null where it is about no single function. */

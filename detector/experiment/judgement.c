@@ -1,0 +1,226 @@
+#include "detector/experiment/judgement.h"
+
+#include <math.h>
+
+#include "detector/shift/stats.h"
+
+/* The kernel counts resident pages in batches of up to 64. */
+#define MEMORY_RESOLUTION_BYTES (256 << 10)
+/* The CPU time of a command that only waits is that of starting it, which varies by this much. */
+#define CPU_RESOLUTION_S 0.001
+#define CPU_RESOLUTION_OF_WALL 0.01
+/* A baseline of nothing counts as this part of the candidate. */
+#define LEAST_UNIT 0.01
+/* Once the whole is clear, the other metrics get this many times as long to settle. */
+#define OVERTIME 4
+/* An update takes time in proportion to the count, so they come after every sixteenth more. */
+#define UPDATE_SPACING 16
+
+const char *outcome_name(enum outcome outcome)
+{
+	return (const char *const[]){ "improved", "passed", "inconclusive", "regressed" }[outcome];
+}
+
+/* One metric's values, with room for as many to work in. */
+struct column {
+	const struct metric *metric;
+	const struct pair_list *pairs;
+	size_t position;
+	double error_rate;
+	double *work;
+};
+
+static double *copy_side(const struct column *column, int side)
+{
+	for (size_t i = 0; i < column->pairs->count; i++)
+		column->work[i] = column->pairs->items[i].values[side][column->position];
+	return column->work;
+}
+
+static double mean_of(const double *values, size_t count)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum += values[i];
+	return sum / (double)count;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* Of the middle half. Sorts the values. */
+static double trimmed_mean(double *values, size_t count)
+{
+	mem_sort(values, count, sizeof(*values), compare_numbers);
+	return mean_of(values + count / 4, count - count / 4 * 2);
+}
+
+static void find_levels(struct estimate *estimate, const struct column *column)
+{
+	size_t count = column->pairs->count;
+
+	estimate->is_additive = column->metric->kind == METRIC_FUNCTION;
+	LIST_EACH(pair, column->pairs)
+		estimate->is_additive |= pair->values[BASELINE][column->position] <= 0 ||
+					 pair->values[CANDIDATE][column->position] <= 0;
+	for (int side = 0; side < SIDES; side++)
+		estimate->levels[side] = estimate->is_additive ?
+						 mean_of(copy_side(column, side), count) :
+						 quantile(copy_side(column, side), count, 0.5);
+	estimate->unit = fabs(estimate->levels[BASELINE]);
+	if (estimate->is_additive)
+		estimate->unit =
+			MAX(estimate->unit, LEAST_UNIT * fabs(estimate->levels[CANDIDATE])) ?: 1;
+}
+
+/* Returns the change by the plain mean, which rare slow runs move too. */
+static double find_change(struct estimate *estimate, const struct column *column)
+{
+	size_t count = column->pairs->count;
+	double *changes = column->work;
+
+	for (size_t i = 0; i < count; i++) {
+		double before = column->pairs->items[i].values[BASELINE][column->position];
+		double after = column->pairs->items[i].values[CANDIDATE][column->position];
+
+		changes[i] = estimate->is_additive ? (after - before) / estimate->unit :
+						     log(after / before);
+	}
+
+	struct interval found = (count < JUDGEMENT_MIN_PAIRS ? student_interval : sequence_centre)(
+		changes, count, column->error_rate);
+	double mean = mean_of(changes, count);
+	double centre = estimate->is_additive ? mean : trimmed_mean(changes, count);
+
+	centre = MAX(found.low, MIN(centre, found.high));
+	estimate->change = estimate->is_additive ? centre : expm1(centre);
+	estimate->interval = found;
+	if (!estimate->is_additive && isfinite(found.low))
+		estimate->interval = (struct interval){ expm1(found.low), expm1(found.high) };
+	return estimate->is_additive ? mean : expm1(mean);
+}
+
+/* The same with the worse values above. */
+static struct interval as_harm(struct interval interval, const struct metric *metric)
+{
+	return metric->is_benefit ? (struct interval){ -interval.high, -interval.low } : interval;
+}
+
+static enum outcome outcome_against(struct interval harm, double threshold)
+{
+	return harm.low > threshold   ? OUTCOME_REGRESSED :
+	       harm.high <= threshold ? OUTCOME_PASSED :
+					OUTCOME_INCONCLUSIVE;
+}
+
+static void judge_change(struct estimate *estimate, const struct column *column)
+{
+	double sign = column->metric->is_benefit ? -1 : 1;
+	double mean_harm = sign * find_change(estimate, column);
+	struct interval harm = as_harm(estimate->interval, column->metric);
+
+	estimate->outcome = harm.high < -estimate->tolerance ?
+				    OUTCOME_IMPROVED :
+				    outcome_against(harm, estimate->tolerance);
+	/* A pass may yet turn out to be an improvement, or to hide slow runs that are rare. */
+	estimate->is_settled = estimate->outcome == OUTCOME_PASSED ?
+				       sign * estimate->change >= -estimate->tolerance &&
+					       mean_harm <= estimate->tolerance :
+				       estimate->outcome != OUTCOME_INCONCLUSIVE;
+}
+
+static void judge_limit(struct estimate *estimate, const struct column *column)
+{
+	const struct metric *metric = column->metric;
+	size_t count = column->pairs->count;
+	double *values = copy_side(column, CANDIDATE);
+
+	estimate->level_interval = (count < JUDGEMENT_MIN_PAIRS ?
+					    student_interval :
+					    sequence_median)(values, count, column->error_rate);
+	estimate->worst = quantile(values, count, metric->is_benefit ? 0 : 1);
+	/* Values that all equal the limit are within it, though no interval can show that. */
+	estimate->limit_outcome = count >= JUDGEMENT_MIN_PAIRS && estimate->worst == metric->limit ?
+					  OUTCOME_PASSED :
+					  outcome_against(as_harm(estimate->level_interval, metric),
+							  metric->is_benefit ? -metric->limit :
+									       metric->limit);
+}
+
+static double resolution_of(const struct metric *metric, const struct judgement *judgement)
+{
+	double wall_s = judgement->estimates[METRIC_WALL].levels[BASELINE];
+
+	if (metric->kind == METRIC_CPU)
+		return MIN(CPU_RESOLUTION_S, CPU_RESOLUTION_OF_WALL * wall_s);
+	return metric->kind == METRIC_MEMORY ? MEMORY_RESOLUTION_BYTES : 0;
+}
+
+static size_t count_checks(const struct metric_set *metrics)
+{
+	size_t checks = 0;
+
+	for (size_t m = 0; m < metrics->count; m++)
+		checks += (size_t)metrics->items[m].is_judged + !isnan(metrics->items[m].limit);
+	return MAX(checks, 1);
+}
+
+void judgement_update(struct judgement *judgement, const struct metric_set *metrics,
+		      const struct pair_list *pairs)
+{
+	AUTO_FREE double *work = xcalloc(pairs->count, sizeof(*work));
+	double error_rate = JUDGEMENT_ERROR_RATE / (double)count_checks(metrics);
+	struct column columns[LIMIT_EXPERIMENT_METRICS];
+
+	for (size_t m = 0; m < metrics->count; m++) {
+		columns[m] = (struct column){ &metrics->items[m], pairs, m, error_rate, work };
+		find_levels(&judgement->estimates[m], &columns[m]);
+	}
+	judgement->outcome = OUTCOME_PASSED;
+	for (size_t m = 0; m < metrics->count; m++) {
+		const struct metric *metric = &metrics->items[m];
+		struct estimate *estimate = &judgement->estimates[m];
+
+		estimate->tolerance = MAX(metrics->tolerance,
+					  resolution_of(metric, judgement) / estimate->unit);
+		judge_change(estimate, &columns[m]);
+		if (metric->is_judged)
+			judgement->outcome = MAX(judgement->outcome, estimate->outcome);
+		if (isnan(metric->limit))
+			continue;
+		judge_limit(estimate, &columns[m]);
+		judgement->outcome = MAX(judgement->outcome, estimate->limit_outcome);
+	}
+	judgement->pair_count = pairs->count;
+	if (!judgement->clear_at && judgement->outcome != OUTCOME_INCONCLUSIVE)
+		judgement->clear_at = pairs->count;
+}
+
+bool judgement_is_due(const struct judgement *judgement, size_t pair_count)
+{
+	return pair_count >= JUDGEMENT_MIN_PAIRS &&
+	       pair_count > judgement->pair_count + judgement->pair_count / UPDATE_SPACING;
+}
+
+bool judgement_is_final(const struct judgement *judgement, const struct metric_set *metrics)
+{
+	bool is_settled = true;
+
+	if (!judgement->clear_at || judgement->outcome == OUTCOME_INCONCLUSIVE)
+		return false;
+	for (size_t m = 0; m < metrics->count; m++) {
+		const struct estimate *estimate = &judgement->estimates[m];
+
+		is_settled &= (estimate->is_settled || !metrics->items[m].is_judged) &&
+			      estimate->limit_outcome != OUTCOME_INCONCLUSIVE;
+	}
+	return is_settled || judgement->pair_count >= OVERTIME * judgement->clear_at;
+}
+
+bool estimate_is_worse(const struct estimate *estimate, const struct metric *metric)
+{
+	return as_harm(estimate->interval, metric).low > 0;
+}

@@ -1,0 +1,79 @@
+#include "detector/source/checkout.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "detector/source/git.h"
+#include "detector/source/subprocess.h"
+
+/* Enough for a large tree with files to fetch through a filter. */
+#define CHECKOUT_TIMEOUT_S 1800
+#define MAX_SHALLOW_BYTES (64u << 20)
+
+DEFINE_AUTO(git_remote, git_remote, git_remote_free)
+DEFINE_AUTO(git_repository, git_repository, git_repository_free)
+
+const char *const checkout_foreign_variables[] = {
+	"GIT_DIR",    "GIT_WORK_TREE",	      "GIT_INDEX_FILE",	     "GIT_COMMON_DIR",
+	"GIT_PREFIX", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
+	NULL,
+};
+
+static int write_inside(const char *folder, const char *name, const struct buf *text,
+			struct error *error)
+{
+	AUTO_FREE char *path = xasprintf("%s/.git/%s", folder, name);
+
+	return text->size ? file_replace(path, text->data, text->size, 0644, error) : 0;
+}
+
+static int add_tag(const char *name, git_oid *id, void *tags)
+{
+	buf_printf(tags, "%s %s\n", git_oid_tostr_s(id), name);
+	return 0;
+}
+
+static int borrow(struct repo *repo, const char *folder, struct error *error)
+{
+	const char *source = git_repository_commondir(repo->git);
+	AUTO_FREE char *shallow_path = xasprintf("%sshallow", source);
+	AUTO_CLEAR(buf) struct buf objects = {}, tags = {}, shallow = {};
+
+	buf_printf(&objects, "%sobjects\n", source);
+	git_tag_foreach(repo->git, add_tag, &tags);
+
+	int err = access(shallow_path, F_OK) ?
+			  0 :
+			  file_read(shallow_path, MAX_SHALLOW_BYTES, &shallow, error);
+	err = err ?: write_inside(folder, "objects/info/alternates", &objects, error);
+	err = err ?: write_inside(folder, "packed-refs", &tags, error);
+	return err ?: write_inside(folder, "shallow", &shallow, error);
+}
+
+static int create(struct repo *repo, const char *folder, struct error *error)
+{
+	AUTO(git_repository) git_repository *scratch = NULL;
+	AUTO(git_remote) git_remote *origin = NULL;
+	AUTO(git_remote) git_remote *copy = NULL;
+
+	if (git_repository_init(&scratch, folder, false))
+		return error_set(error, -EIO, "cannot create %s: %s", folder,
+				 git_error_last() ? git_error_last()->message : "unknown cause");
+	git_remote_lookup(&origin, repo->git, "origin");
+	git_remote_create(&copy, scratch, "origin",
+			  (origin ? git_remote_url(origin) : NULL) ?: repo->location);
+	return 0;
+}
+
+int checkout_make(struct repo *repo, const char *hash, const char *folder, struct error *error)
+{
+	const char *const argv[] = {
+		"git",	    "-C",      folder,	   "-c", "core.hooksPath=/dev/null",
+		"checkout", "--quiet", "--detach", hash, NULL
+	};
+	const struct subprocess git = { argv, checkout_foreign_variables,
+					.timeout_s = CHECKOUT_TIMEOUT_S };
+	int err = create(repo, folder, error) ?: borrow(repo, folder, error);
+
+	return err ?: subprocess_run(&git, NULL, error);
+}

@@ -87,13 +87,12 @@ static inline bool span_is(const char *text, struct span span, const char *word)
 /* Whether the span's text is one of the words, which spaces separate. */
 static inline bool span_is_one_of(const char *text, struct span span, const char *words)
 {
-	while (words && *words) {
-		size_t length = strcspn(words, " ");
+	const char *word = text + span.start, *at = span_size(span) && *word ? words : NULL;
 
-		if (length == span_size(span) && !memcmp(text + span.start, words, length))
+	for (; at && (at = strchr(at, *word)); at++)
+		if ((at == words || at[-1] == ' ') && strcspn(at, " ") == span_size(span) &&
+		    !memcmp(word, at, span_size(span)))
 			return true;
-		words += length + (words[length] != 0);
-	}
 	return false;
 }
 

@@ -117,9 +117,7 @@ static void add_record(struct buf *out, const json_t *prediction, quoter *quote)
 	if (json_has_text(model, "verdict", "too_few_regressions"))
 		buf_add_text(out, ". Its data had too few regressions to measure it.");
 	else if (json_has_text(model, "verdict", "chance"))
-		buf_printf(out,
-			   ". On held-out changes it did no better than chance (ROC AUC %.2f).",
-			   json_get_measure(model, "roc_auc"));
+		buf_add_text(out, ". On held-out changes it was not shown to beat chance.");
 	else if (recall > 0)
 		buf_printf(out, ", which aims to keep %.4g%% of regressions.", 100 * recall);
 	else if (json_get_measure(model, "precision") >= 0)

@@ -59,6 +59,7 @@ static void add_scores(struct table *table, const json_t *model)
 	cell_estimate(table, model, "roc_auc", SCORE);
 	cell_estimate(table, model, "average_precision", SCORE);
 	cell_estimate(table, model, "f1", SCORE);
+	cell_number(table, model, "validation_roc_auc", 2);
 	cell_text(table, model, "verdict");
 }
 
@@ -139,7 +140,8 @@ void training_print(json_t *report)
 	print_parts(report);
 	puts("\nOn the test part, with 95% intervals:");
 	print_models(models,
-		     (const char *[]){ "MODEL", "ROC AUC", "AVG PRECISION", "F1", "VERDICT", NULL },
+		     (const char *[]){ "MODEL", "ROC AUC", "AVG PRECISION", "F1", ">VALIDATION AUC",
+				       "VERDICT", NULL },
 		     add_scores);
 	putchar('\n');
 	print_models(models,

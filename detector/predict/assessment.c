@@ -4,6 +4,8 @@
 
 /* A curve gets a point whenever either of its shares has moved by this much. */
 #define CURVE_STEP 0.005
+/* One-sided 5%. The validation part only has to agree with the test part, which sets the bar. */
+#define Z_AGREES 1.645
 
 static const char *const metric_names[METRIC_COUNT] = {
 	"roc_auc",
@@ -159,16 +161,33 @@ static bool has_enough_rows(const struct assessment *assessment)
 	return parts[TEST].releases_with_regressions >= MIN_REGRESSED_RELEASES;
 }
 
+/* Where a model ranks at random, the threshold that is chosen there flags nearly everything. */
+static bool works_in_validation(const struct assessment *assessment, const struct model *model)
+{
+	const struct part *part = &assessment->parts->parts[VALIDATION];
+
+	return model->merit - 0.5 >
+	       Z_AGREES * metrics_chance_deviation((double)part->regressions,
+						   (double)(part->count - part->regressions));
+}
+
+static enum standing standing_of(const struct assessment *assessment, const struct model *model,
+				 const struct estimate *estimate)
+{
+	if (!has_enough_rows(assessment))
+		return STANDING_UNKNOWN;
+	if (!estimate_lead(estimate, NULL).is_clear || !works_in_validation(assessment, model))
+		return STANDING_CHANCE;
+	return estimate_lead(estimate, assessment->size).is_clear ? STANDING_BETTER :
+								    STANDING_NO_BETTER;
+}
+
 static json_t *judge(const struct assessment *assessment, struct model *model,
 		     const struct estimate *estimate)
 {
-	struct lead over_chance = estimate_lead(estimate, NULL);
 	struct lead over_size = estimate_lead(estimate, assessment->size);
 
-	model->standing = !has_enough_rows(assessment) ? STANDING_UNKNOWN :
-			  !over_chance.is_clear	       ? STANDING_CHANCE :
-			  !over_size.is_clear	       ? STANDING_NO_BETTER :
-							 STANDING_BETTER;
+	model->standing = standing_of(assessment, model, estimate);
 	model->roc_auc = or_unknown(estimate->value.of[METRIC_ROC_AUC]);
 	model->precision = or_unknown(estimate->value.of[METRIC_PRECISION]);
 	model->recall = or_unknown(estimate->value.of[METRIC_RECALL]);

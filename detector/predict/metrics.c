@@ -220,13 +220,17 @@ static double deviation_of(const double *values, size_t count)
 	return count > 1 ? sqrt(squares / (double)(count - 1)) : NAN;
 }
 
-/* Of the ROC AUC of random scores (Mann and Whitney). A few lucky rows resample to less. */
-static double chance_deviation(const struct metrics *value)
+double metrics_chance_deviation(double regressions, double others)
 {
-	double regressions = value->of[METRIC_TRUE_POSITIVES] + value->of[METRIC_FALSE_NEGATIVES];
-	double others = value->of[METRIC_FALSE_POSITIVES] + value->of[METRIC_TRUE_NEGATIVES];
-
 	return sqrt(ratio(regressions + others + 1, 12 * regressions * others));
+}
+
+/* A few lucky rows resample to less than this. */
+static double least_deviation(const double *value)
+{
+	return metrics_chance_deviation(
+		value[METRIC_TRUE_POSITIVES] + value[METRIC_FALSE_NEGATIVES],
+		value[METRIC_FALSE_POSITIVES] + value[METRIC_TRUE_NEGATIVES]);
 }
 
 struct lead estimate_lead(const struct estimate *estimate, const struct estimate *other)
@@ -239,7 +243,7 @@ struct lead estimate_lead(const struct estimate *estimate, const struct estimate
 		      (other ? other->value.of[METRIC_ROC_AUC] : base);
 
 	if (!other)
-		deviation = fmax(deviation, chance_deviation(&estimate->value));
+		deviation = fmax(deviation, least_deviation(estimate->value.of));
 	return (struct lead){ lead,
 			      { range.low - base, range.high - base },
 			      lead > Z_CLEAR * deviation && range.low > base };

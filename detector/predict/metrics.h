@@ -47,6 +47,9 @@ struct metrics metrics_measure(const struct lineup *lineup, float threshold,
 /* That with the best F1, halfway between two scores; one half if there are no regressions. */
 float lineup_best_threshold(const struct lineup *lineup);
 
+/* The standard deviation of the ROC AUC of random scores (Mann and Whitney). */
+double metrics_chance_deviation(double regressions, double others);
+
 #define RESAMPLES 1000
 
 /* A measurement, and the same on resampled releases. Those are alike for all rankings of a part. */

@@ -18,7 +18,7 @@ extern const struct model_recipe model_recipes[MODEL_COUNT];
 /* MODEL_COUNT if none has that name. */
 enum model_kind model_kind_of(const char *name);
 
-/* What the test part showed of one model. The values are stored. */
+/* What the held-out parts showed of one model. The values are stored. */
 enum standing {
 	STANDING_UNKNOWN,   /* there were too few regressions to tell */
 	STANDING_CHANCE,    /* it is not shown to beat chance */

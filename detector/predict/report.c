@@ -37,8 +37,9 @@ static char *word_verdict(const struct assessment *assessment, const struct mode
 		return word_shortage(assessment->parts->parts);
 	if (chosen->standing == STANDING_CHANCE)
 		return xstrdup(
-			"No model is shown to do better than chance on the test part, and no "
-			"model beats `size`. This data does not support a model.");
+			"No model beats `size`, and none is shown to do better than chance in "
+			"both the validation and the test part. This data does not support a "
+			"model.");
 	if (chosen->standing == STANDING_BETTER)
 		return xasprintf("`%s` beats `size`, the count of changed lines: ROC AUC %.2f "
 				 "against %.2f on the test part.",

@@ -98,11 +98,11 @@ def train_all(work):
     report, *figures = measure(PLAIN_STACKSHIFT, "train", export(work, "tuples.parquet"), "--quiet",
                                "--json", "-o", work / "risk.model")
     assert sum(part["rows"] for part in report["parts"].values()) == TUPLES
-    is_met = figures[0] <= TARGET_S * TUPLES / 450_000 and figures[2] <= TARGET_MB
+    is_met = figures[0] <= TARGET_S and figures[2] <= TARGET_MB
     areas = ", ".join(f"{name} {each['roc_auc']:.2f}" for name, each in report["models"].items())
     show(f"train all models on {TUPLES:,}", *figures,
          f"{'met' if is_met else 'MISSED'}; {(work / 'risk.model').stat().st_size / 1e6:.1f} MB; "
-         f"ROC AUC of at best 0.75: {areas}")
+         f"ROC AUC, where knowing the cause gives 0.75: {areas}")
 
 
 def train_beside_peer(work):
@@ -127,7 +127,8 @@ def predict(work, rng, code):
                                                    for n in range(first, first + 20)) + "\n"
                      for first in range(0, 200, 20)})
     subprocess.run([PLAIN_STACKSHIFT, "import", "--quiet", "--data", work / "production",
-                    "--service", "shop", "--release", "1", "--host", "h", "--time", "1h", "-"],
+                    "--service", "shop", "--release", "1", "--host", "h", "--time", "1h",
+                    "--hz", "100", "-"],
                    input="".join(f"main;function_{n} 1\n" for n in range(20_000)), text=True,
                    check=True, stdout=subprocess.DEVNULL)
     for what, flags in (("predict 20 functions", ("--use", "syntax")),

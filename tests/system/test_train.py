@@ -107,6 +107,12 @@ class Honesty(TrainingCase):
         bow = self.train(table)["models"]["bow"]
         self.assertEqual((bow["validation_roc_auc"], bow["verdict"]), (1, "chance"))
 
+    def test_a_model_must_work_where_its_threshold_is_chosen(self):
+        table = list(rows(costly_call))
+        table[360:480] = planted.shuffled(table[360:480], 1)
+        bow = self.train(table)["models"]["bow"]
+        self.assertEqual((bow["roc_auc"], bow["verdict"]), (1, "chance"))
+
     def test_nothing_is_learned_or_chosen_from_the_test_part(self):
         table = list(rows(lambda rng: costly_call(rng, rate=0.3)))
         other = table[:480] + list(rows(call_in_loop, 120, first_release=96))

@@ -19,7 +19,7 @@ const OUTCOME_NAMES: [Outcome, string][] = [
   ["true_negatives", "Passed"],
 ];
 
-const score = (value: number): string => value.toFixed(2);
+const score = (value: number | null): string => value?.toFixed(2) ?? "–";
 const whole = (value: number): string => value.toLocaleString("en-GB");
 export const share = (value: number): string => `${(100 * value).toFixed(0)}%`;
 
@@ -85,8 +85,9 @@ export function Scores({ training }: { training: Training }): VNode {
     <Estimate of={model} name="roc_auc" />,
     <Estimate of={model} name="average_precision" />,
     <Estimate of={model} name="f1" />,
+    score(model.validation_roc_auc),
   ]);
-  const headings = ["Model", "Verdict", "ROC AUC", "Average precision", "F1"];
+  const headings = ["Model", "Verdict", "ROC AUC", "Average precision", "F1", "Validation ROC AUC"];
   return <Table label="Scores" headings={headings} rows={rows} />;
 }
 
@@ -120,7 +121,7 @@ export function Sweep({ training }: { training: Training }): VNode {
     <>
       {trial.context} {trial.context === training.context && <Badge tone="plain">Chosen</Badge>}
     </>,
-    trial.validation_roc_auc === null ? "–" : score(trial.validation_roc_auc),
+    score(trial.validation_roc_auc),
     <Estimate of={trial} name="roc_auc" />,
     <Estimate of={trial} name="average_precision" />,
   ]);

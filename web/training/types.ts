@@ -21,6 +21,7 @@ export type Flagged = [regressions: number, others: number];
 
 export interface Model extends Estimates<"roc_auc" | "average_precision" | "f1"> {
   verdict: Standing;
+  validation_roc_auc: number | null;
   threshold: number;
   confusion: Estimates<Outcome>;
   filter: Filter;

@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
 #include <xxhash.h>
@@ -14,6 +15,13 @@ uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
 uint64_t hash_text(const char *text, uint64_t seed)
 {
 	return hash_bytes(text, strlen(text) + 1, seed);
+}
+
+uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+	const uint64_t both[] = { htole64(first), htole64(second) };
+
+	return hash_bytes(both, sizeof(both), 0);
 }
 
 struct hash128 hash_wide(const void *data, size_t size, uint64_t seed)

@@ -18,7 +18,7 @@ static struct runtime_function *function_of(struct memo *memo, char *text)
 
 	const char *space = strrchr(text, ' '), *name = space ? space + 1 : text;
 	bool is_method = strchr(name, '.') || strstr(name, "::");
-	uint64_t key = hash_text(is_method ? name : text, is_method);
+	uint64_t key = hash_text(is_method ? name : text, 0) + is_method;
 	struct runtime_function *function = memo_get(memo, key);
 	if (function)
 		return function;

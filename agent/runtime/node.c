@@ -34,7 +34,7 @@ static void set_file(struct stack_edit *edit, struct runtime_function *function,
 		location[strcspn(location, "?#")] = 0;
 	}
 
-	uint64_t key = hash_text(location, edit->instance->serial);
+	uint64_t key = hash_pair(hash_text(location, 0), edit->instance->serial);
 	struct runtime_function *same_file = memo_get(edit->memo, key);
 	if (!same_file) {
 		same_file = memo_add(edit->memo, key, sizeof(*same_file));

@@ -291,8 +291,7 @@ bool perf_map_find(const struct perf_map *map, uint64_t address, struct perf_map
 							  code_index_find(&map->index, address);
 
 	if (range)
-		*out = (struct perf_map_entry){ *range,
-						hash_bytes(range, sizeof(*range), map->serial) };
+		*out = (struct perf_map_entry){ *range, hash_pair(map->serial, range->offset) };
 	return range;
 }
 

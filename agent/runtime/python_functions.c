@@ -41,9 +41,10 @@ static bool read_string(const struct stack_edit *edit, struct cursor in, struct 
 	return !in.failed && (out->width == 1 || out->width == 2 || out->width == 4);
 }
 
-static uint64_t hash_characters(const struct characters *text, uint64_t seed)
+static uint64_t hash_characters(const struct characters *text, uint64_t owner, uint64_t line)
 {
-	return hash_bytes(text->bytes.at, cursor_left(&text->bytes), seed + text->width);
+	return hash_bytes(text->bytes.at, cursor_left(&text->bytes),
+			  hash_pair(owner, line << 8 | text->width));
 }
 
 static void add_character(struct buf *out, uint32_t code)
@@ -84,7 +85,7 @@ const struct python_file *python_file_find(struct stack_edit *edit, struct curso
 	if (!read_string(edit, object, &text))
 		return NULL;
 
-	uint64_t key = hash_characters(&text, edit->instance->serial << 8);
+	uint64_t key = hash_characters(&text, edit->instance->serial, 0);
 	struct python_file *file = memo_get(edit->memo, key);
 	if (file)
 		return file;
@@ -93,12 +94,13 @@ const struct python_file *python_file_find(struct stack_edit *edit, struct curso
 	file = memo_add(edit->memo, key, sizeof(*file));
 	file->path = memo_text(edit->memo, path);
 	file->variant = script_python_variant(edit->instance->root, file->path);
-	file->key = hash_text(file->variant, hash_text(path, layout_of(edit)->minor_version));
+	file->key = hash_pair(hash_text(file->variant, hash_text(path, 0)),
+			      layout_of(edit)->minor_version);
 
 	AUTO_CLOSE int source = open_source(edit, path, &status);
 	if (source >= 0)
 		file->key = hash_bytes(&status.st_ctim, sizeof(status.st_ctim),
-				       file->key + status.st_ino);
+				       hash_pair(file->key, status.st_ino));
 	return file;
 }
 
@@ -128,7 +130,7 @@ struct runtime_function *python_function_find(struct stack_edit *edit,
 	if (!file || !read_string(edit, object, &text) || !cursor_left(&text.bytes))
 		return NULL;
 
-	uint64_t key = hash_characters(&text, file->key + ((uint64_t)line << 8));
+	uint64_t key = hash_characters(&text, file->key, line);
 	struct runtime_function *function = memo_get(edit->memo, key);
 	if (function)
 		return function;

@@ -5,7 +5,7 @@
 
 static uint64_t key_of(int64_t time, uint32_t release, uint32_t host)
 {
-	return hash_bytes(&time, sizeof(time), (uint64_t)release << 32 | host);
+	return hash_pair((uint64_t)time, (uint64_t)release << 32 | host);
 }
 
 static struct total place_of(struct totals *totals, const struct cell_scope *scope,

@@ -21,8 +21,8 @@ static void mark_hosts(const struct calendar *calendar, int64_t warm_up_s,
 
 	for (uint32_t i = 0; i < panel->count; i++) {
 		const struct total *part = &panel->items[i];
-		struct stint *stint = &stints[idmap_add(
-			&index, hash_bytes(&part->host, sizeof(part->host), part->release), i)];
+		struct stint *stint =
+			&stints[idmap_add(&index, hash_pair(part->host, part->release), i)];
 
 		if (!stint->end && part->time == panel->items->time)
 			stint->deploy = calendar_release(calendar, part->release)->first_seen;

@@ -156,6 +156,16 @@ static void strings_are_kept_once(void **state)
 }
 
 /* XXH3's published value for no input: stored ids depend on the function staying that one. */
+static void neighbouring_pairs_have_distinct_hashes(void **state)
+{
+	AUTO_CLEAR(idmap) struct idmap seen = {};
+
+	for (uint64_t second = 1798210000; second < 1798210064; second++)
+		for (uint64_t release = 0; release < 64; release++)
+			idmap_add(&seen, hash_pair(second, release << 32), 0);
+	assert_int_equal(seen.count, 64 * 64);
+}
+
 static void hashes_are_stable(void **state)
 {
 	uint8_t bytes[2];
@@ -180,6 +190,7 @@ int main(void)
 		cmocka_unit_test(an_idmap_agrees_with_an_array),
 		cmocka_unit_test(strings_are_kept_once),
 		cmocka_unit_test(hashes_are_stable),
+		cmocka_unit_test(neighbouring_pairs_have_distinct_hashes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -111,9 +111,12 @@ export function Suspects({ finding }: { finding: Finding }): VNode | null {
       {range && suspects.length > 0 && !culpritOf(finding) && (
         <>
           <p>
-            No commit is blamed. To find it in <code>{range.repo}</code>, add your own commands to this:
+            No commit is blamed. To find it in <code>{range.repo}</code>, add your own commands to
+            this:
           </p>
-          <Command text={`stackshift bisect --repo ${shellWord(range.repo)} --good ${shellWord(range.good)} --bad ${shellWord(range.bad)} --build COMMAND --run COMMAND`} />
+          <Command
+            text={`stackshift bisect --repo ${shellWord(range.repo)} --good ${shellWord(range.good)} --bad ${shellWord(range.bad)} --build COMMAND --run COMMAND`}
+          />
         </>
       )}
     </Card>

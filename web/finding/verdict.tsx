@@ -57,7 +57,11 @@ function Blame({ finding }: { finding: Finding }): VNode | null {
         <bdi>{culprit.subject}</bdi>
       </q>{" "}
       <span class="note">
-        ({"confidence" in culprit ? `${wholePercent(culprit.confidence)} confidence` : "confirmed by bisection"})
+        (
+        {"confidence" in culprit
+          ? `${wholePercent(culprit.confidence)} confidence`
+          : "confirmed by bisection"}
+        )
       </span>
     </p>
   );

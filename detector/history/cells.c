@@ -1,5 +1,7 @@
 #include "detector/history/cells.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/timestamp.h"
 
@@ -37,6 +39,7 @@ struct reading {
 	struct totals *totals;
 };
 
+/* Adds up nanoseconds, which is exact, so it does not matter how the store has split a cell. */
 static void add_parts(void *context, const struct cell *parts, size_t count)
 {
 	const struct reading *reading = context;
@@ -60,9 +63,35 @@ static void add_parts(void *context, const struct cell *parts, size_t count)
 		total->longest_s = MAX(total->longest_s, part->longest_s);
 		total->samples += (double)part->samples;
 		total->host_seconds += (double)part->host_seconds;
-		total->cpu_s += (double)part->cpu_ns / NS_PER_S;
-		total->truncated_s += (double)part->truncated_ns / NS_PER_S;
-		total->unnamed_s += (double)part->unnamed_ns / NS_PER_S;
+		total->cpu_s += (double)part->cpu_ns;
+		total->truncated_s += (double)part->truncated_ns;
+		total->unnamed_s += (double)part->unnamed_ns;
+	}
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Turns the sums into seconds, and numbers the hosts by name. */
+static void finish_totals(struct totals *totals)
+{
+	AUTO_CLEAR(strtab) struct strtab arrived = totals->hosts;
+	size_t count = arrived.strings.count;
+	AUTO_FREE char **names = xcalloc(count, sizeof(*names));
+
+	totals->hosts = (struct strtab){};
+	for (size_t i = 0; i < count; i++)
+		names[i] = arrived.strings.items[i];
+	mem_sort(names, count, sizeof(*names), compare_names);
+	for (size_t i = 0; i < count; i++)
+		strtab_add(&totals->hosts, names[i]);
+	LIST_EACH(total, totals) {
+		total->host = strtab_add(&totals->hosts, strtab_get(&arrived, total->host));
+		total->cpu_s /= NS_PER_S;
+		total->truncated_s /= NS_PER_S;
+		total->unnamed_s /= NS_PER_S;
 	}
 }
 
@@ -86,6 +115,7 @@ int totals_read(struct store *store, const struct cell_scope *scope,
 
 	if (err)
 		return err;
+	finish_totals(out);
 	mem_sort(out->items, out->count, sizeof(*out->items), compare_totals);
 	idmap_clear(&out->index);
 	LIST_EACH(total, out)

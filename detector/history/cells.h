@@ -18,7 +18,7 @@ struct total {
 	int64_t start, end; /* of the windows in it */
 	int64_t longest_s;
 	uint32_t release;
-	uint32_t host; /* numbered in order of arrival; 0 for all hosts together */
+	uint32_t host; /* numbered by name; 0 for all hosts together */
 	double samples, cpu_s, host_seconds, truncated_s, unnamed_s;
 };
 
@@ -29,7 +29,7 @@ struct totals {
 	struct strtab hosts;
 };
 
-/* resolution is SUMS_BY_GRAIN or SUMS_BY_HOST. Releases that the scope lacks are left out. */
+/* Fills empty totals, by SUMS_BY_GRAIN or SUMS_BY_HOST, less the releases that the scope lacks. */
 int totals_read(struct store *store, const struct cell_scope *scope,
 		enum sums_resolution resolution, int64_t from, int64_t to, struct totals *out,
 		struct error *error);

@@ -9,7 +9,7 @@
 
 struct block {
 	int64_t from, grain_s;
-	double *cpu_s;
+	double *cpu_ns;
 };
 
 static void add_cells(void *context, const struct cell *cells, size_t count)
@@ -20,7 +20,7 @@ static void add_cells(void *context, const struct cell *cells, size_t count)
 		int64_t grain = (cells[i].start - block->from) / block->grain_s;
 
 		if (grain >= 0 && grain < BLOCK_GRAINS)
-			block->cpu_s[grain] += (double)cells[i].cpu_ns / NS_PER_S;
+			block->cpu_ns[grain] += (double)cells[i].cpu_ns;
 	}
 }
 
@@ -31,19 +31,20 @@ static int cpu_in_grain(struct fleet *fleet, int64_t time, int64_t grain_s, doub
 	uint64_t key = hash_bytes(&from, sizeof(from), 0);
 
 	if (idmap_get(&fleet->block_index, key) == IDMAP_NONE) {
-		AUTO_FREE double *cpu_s = xcalloc(BLOCK_GRAINS, sizeof(*cpu_s));
+		AUTO_FREE double *cpu_ns = xcalloc(BLOCK_GRAINS, sizeof(*cpu_ns));
 		struct sums_query query = { SUMS_BY_GRAIN, .from = from,
 					    .to = from + BLOCK_GRAINS * grain_s };
 		struct sums_visitor visitor = { add_cells, NULL,
-						&(struct block){ from, grain_s, cpu_s } };
+						&(struct block){ from, grain_s, cpu_ns } };
 		int err = store_scan_sums(fleet->store, &query, &visitor, error);
 
 		if (err)
 			return err;
 		idmap_add(&fleet->block_index, key, (uint32_t)fleet->blocks.count);
-		*LIST_ADD(&fleet->blocks) = MOVE(cpu_s);
+		*LIST_ADD(&fleet->blocks) = MOVE(cpu_ns);
 	}
-	*out = fleet->blocks.items[idmap_get(&fleet->block_index, key)][(time - from) / grain_s];
+	*out = fleet->blocks.items[idmap_get(&fleet->block_index, key)][(time - from) / grain_s] /
+	       NS_PER_S;
 	return 0;
 }
 

@@ -14,6 +14,12 @@ struct loaded {
 	struct totals panel;
 	uint32_t *host_cells; /* for each total of the panel, or NO_COLUMN */
 	struct function_list functions;
+	/*
+	 * What is being poured, for each function; NULL for nothing. Rounding to floats only at the
+	 * end keeps the store's order of delivery, and its way of splitting cells, out of the
+	 * result.
+	 */
+	LIST(double *) sums;
 	int panel_err;
 	struct error panel_error;
 };
@@ -30,7 +36,7 @@ struct pour {
 	struct totals *totals;
 	const uint32_t *columns; /* for each total, or NO_COLUMN */
 	size_t column_count;
-	float *out;		   /* as a panel_reader's; NULL for the history's own functions */
+	bool adds_functions;	   /* to the history, which otherwise says which are wanted */
 	double *poured;		   /* the samples in each column; may be NULL */
 	LIST(struct spout) spouts; /* of the present batch */
 };
@@ -56,39 +62,49 @@ static void pour_cells(void *context, const struct cell *parts, size_t count)
 	}
 }
 
-static float *counts_for(struct pour *pour, uint64_t id)
+static double *sums_for(struct pour *pour, uint64_t id)
 {
-	struct history *history = &pour->loaded->history;
+	struct loaded *loaded = pour->loaded;
+	struct history *history = &loaded->history;
+	uint32_t next = (uint32_t)history->functions.count;
+	uint32_t at = pour->adds_functions ? idmap_add(&history->function_index, id, next) :
+					     idmap_get(&history->function_index, id);
 
-	if (pour->out) {
-		uint32_t at = idmap_get(&history->function_index, id);
-
-		return at == IDMAP_NONE ? NULL : pour->out + 2 * (size_t)at * pour->column_count;
+	if (at == IDMAP_NONE)
+		return NULL;
+	if (at == next) {
+		LIST_ADD(&history->functions)->id = id;
+		LIST_ADD(&loaded->sums);
 	}
-
-	uint32_t at = idmap_add(&history->function_index, id, (uint32_t)history->functions.count);
-	if (at == history->functions.count)
-		*LIST_ADD(&history->functions) = (struct history_function){
-			id, xcalloc(2 * pour->column_count, sizeof(float))
-		};
-	return history->functions.items[at].counts;
+	if (!loaded->sums.items[at])
+		loaded->sums.items[at] = xcalloc(2 * pour->column_count, sizeof(double));
+	return loaded->sums.items[at];
 }
 
 static void pour_function(void *context, uint64_t id, const uint64_t *inclusive_ns,
 			  const uint64_t *self_ns)
 {
 	struct pour *pour = context;
-	float *inclusive = pour->spouts.count ? counts_for(pour, id) : NULL;
+	double *inclusive = pour->spouts.count ? sums_for(pour, id) : NULL;
 
 	if (!inclusive)
 		return;
-	float *self = inclusive + pour->column_count;
+	double *self = inclusive + pour->column_count;
 	LIST_EACH(spout, &pour->spouts) {
-		inclusive[spout->column] +=
-			(float)((double)(int64_t)inclusive_ns[spout->part] * spout->samples_per_ns);
-		self[spout->column] +=
-			(float)((double)(int64_t)self_ns[spout->part] * spout->samples_per_ns);
+		inclusive[spout->column] += (double)(int64_t)inclusive_ns[spout->part] *
+					    spout->samples_per_ns;
+		self[spout->column] += (double)(int64_t)self_ns[spout->part] *
+				       spout->samples_per_ns;
 	}
+}
+
+/* Moves one function's sums into zeroed floats. */
+static void take_sums(struct loaded *loaded, size_t function, size_t column_count, float *out)
+{
+	AUTO_FREE double *sums = MOVE(loaded->sums.items[function]);
+
+	for (size_t i = 0; sums && i < 2 * column_count; i++)
+		out[i] = (float)sums[i];
 }
 
 static int pour_all(struct pour *pour, struct error *error)
@@ -226,12 +242,17 @@ static int read_history(struct loaded *loaded, int64_t warm_up_s, struct error *
 
 	if (!err)
 		err = pour_all(&(struct pour){ loaded, SUMS_BY_GRAIN, &layout.fleet,
-					       layout.fleet_columns, history->cells.count },
+					       layout.fleet_columns, history->cells.count, true },
 			       error);
 	if (!err)
 		err = pour_all(&(struct pour){ loaded, SUMS_BY_HOST, &loaded->panel,
-					       layout.panel_columns, history->cells.count },
+					       layout.panel_columns, history->cells.count, true },
 			       error);
+	for (size_t f = 0; f < history->functions.count; f++) {
+		history->functions.items[f].counts = xcalloc(2 * history->cells.count,
+							     sizeof(float));
+		take_sums(loaded, f, history->cells.count, history->functions.items[f].counts);
+	}
 
 	/* So that no result depends on the order in which the store happens to deliver. */
 	mem_sort(history->functions.items, history->functions.count,
@@ -273,6 +294,7 @@ void loaded_free(struct loaded *loaded)
 	idmap_clear(&history->function_index);
 	totals_clear(&loaded->panel);
 	free(loaded->host_cells);
+	free(loaded->sums.items);
 	function_list_clear(&loaded->functions);
 	free(loaded);
 }
@@ -298,8 +320,11 @@ static void read_panel(void *context, const uint32_t *columns, size_t column_cou
 	}
 	if (!loaded->panel_err)
 		loaded->panel_err = pour_all(&(struct pour){ loaded, SUMS_BY_HOST, &loaded->panel,
-							     by_total, column_count, out, poured },
+							     by_total, column_count, false,
+							     poured },
 					     &loaded->panel_error);
+	for (size_t f = 0; f < loaded->history.functions.count; f++)
+		take_sums(loaded, f, column_count, out + 2 * f * column_count);
 	for (size_t row = 0; row < 2 * loaded->history.functions.count; row++)
 		for (size_t column = 0; column < column_count; column++)
 			out[row * column_count + column] *=

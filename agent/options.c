@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "agent/delivery/collectors.h"
 #include "agent/limits.h"
 #include "base/settings_report.h"
 #include "schema/limits.h"
@@ -23,7 +24,8 @@ static int parse_label(const char *text, void *field, struct error *error)
 
 #define FIELD(name) offsetof(struct options, name)
 static const struct setting live_settings[] = {
-	{ "collector", parse_url, FIELD(sender.url), NULL, "where windows go", "URL" },
+	{ "collector", parse_collectors, FIELD(sender.url), NULL,
+	  "where windows go; or several, with commas between", "URL" },
 	{ "hz", parse_number, FIELD(profiler.sampler.hz), "19",
 	  "samples a second on each busy CPU" },
 	{ "window", parse_seconds, FIELD(profiler.window_s), "60",

@@ -1,5 +1,6 @@
 #include "agent/delivery/sender.h"
 
+#include "agent/delivery/collectors.h"
 #include "agent/delivery/connection.h"
 #include "agent/delivery/spool.h"
 #include "agent/limits.h"
@@ -25,6 +26,8 @@ struct sender {
 	_Atomic int64_t deadline_ns; /* INT64_MAX until closing */
 
 	/* The sending thread's own. */
+	struct collectors collectors;
+	size_t failures; /* in a row */
 	struct connection connection;
 	struct binary *binary;
 	unsigned binary_faults;
@@ -135,11 +138,16 @@ static void plan_retry(struct sender *sender, enum outcome outcome)
 		if (sender->backoff_ns)
 			log_info("the collector is answering again");
 		sender->backoff_ns = sender->retry_ns = 0;
+		sender->failures = 0;
 		*sender->last_logged.text = 0;
 		return;
 	}
 	log_trouble(sender);
 	metrics_add(sender->metrics, METRIC_REQUESTS_FAILED, 1);
+	collectors_give_up(&sender->collectors, clock_monotonic_ns());
+	/* The pause comes once every collector has had its turn. */
+	if (++sender->failures % sender->collectors.urls.strings.count)
+		return;
 
 	int64_t longest_ns = is_closing(sender) ? NS_PER_S :
 						  MIN(2 * sender->window_ns, LONGEST_RETRY_NS);
@@ -156,7 +164,7 @@ static void take_up_options(struct sender *sender)
 		return;
 	http_client_free(sender->connection.client);
 	sender->connection.client = MOVE(sender->next_client);
-	sender->connection.url = sender->next_url;
+	collectors_set(&sender->collectors, sender->next_url, rng_next(&sender->rng));
 	sender->retry_ns = 0;
 	*sender->last_logged.text = 0;
 }
@@ -191,6 +199,7 @@ static bool wait_for_work(struct sender *sender)
  */
 static enum outcome send_next(struct sender *sender)
 {
+	sender->connection.url = collectors_choose(&sender->collectors, clock_monotonic_ns());
 	if (!sender->binary ||
 	    (sender->binary_failures >= BINARY_ATTEMPTS && spool_count(sender->spool)))
 		return send_window(sender);
@@ -254,6 +263,7 @@ static void sender_free(struct sender *sender)
 	http_client_free(sender->next_client);
 	spool_free(sender->spool);
 	strtab_clear(&sender->texts);
+	collectors_clear(&sender->collectors);
 	free(sender);
 }
 

@@ -6,7 +6,7 @@
 #include "base/http_client.h"
 
 struct sender_options {
-	const char *url;
+	const char *url; /* as parse_collectors takes it */
 	struct http_credentials credentials;
 	const char *spool;
 	uint64_t spool_bytes;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/delivery/collectors.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/timestamp.h"
@@ -18,6 +19,8 @@
 
 struct probe {
 	const struct sender_options *options;
+	const char *url;
+	const char *label; /* "" unless there are several collectors */
 	struct http_client *client;
 	struct http_reply reply;
 	int64_t sent_ns, answered_ns; /* by this host's wall clock */
@@ -32,7 +35,7 @@ static void probe_clear(struct probe *probe)
 
 static int probe_send(struct probe *probe, const char *method, const char *path)
 {
-	AUTO_FREE char *url = http_url_join(probe->options->url, path);
+	AUTO_FREE char *url = http_url_join(probe->url, path);
 	const struct http_request request = { method, url, .reply_headers = { "Date" },
 					      .timeout_s = TIMEOUT_S };
 
@@ -72,14 +75,16 @@ static bool check_collector(struct probe *probe, struct checkup *checkup)
 {
 	if (probe_send(probe, "GET", "/healthz")) {
 		checkup_add(checkup, "collector", VERDICT_FAILED,
-			    fix_for_silence(probe->error.text), "no answer: %s", probe->error.text);
+			    fix_for_silence(probe->error.text), "%sno answer: %s", probe->label,
+			    probe->error.text);
 		return false;
 	}
 
 	AUTO(json) json_t *body = json_loads(buf_text(&probe->reply.body), 0, NULL);
 	const char *version = json_get_text(body, "version"), *cause = json_get_text(body, "error");
 	if (probe->reply.status == 200 && version) {
-		checkup_pass(checkup, "collector", "version %.40s answered in %.0f ms", version,
+		checkup_pass(checkup, "collector", "%sversion %.40s answered in %.0f ms",
+			     probe->label, version,
 			     (double)(probe->answered_ns - probe->sent_ns) / NS_PER_MS);
 		return true;
 	}
@@ -87,7 +92,7 @@ static bool check_collector(struct probe *probe, struct checkup *checkup)
 		checkup, "collector", VERDICT_FAILED,
 		"give the collector's own address in the setting collector, and check any proxy "
 		"in between; redirects are not followed",
-		"/healthz gave HTTP %ld: %.300s", probe->reply.status,
+		"%s/healthz gave HTTP %ld: %.300s", probe->label, probe->reply.status,
 		cause ?: "not a collector's answer");
 	return false;
 }
@@ -163,9 +168,10 @@ static void check_token(struct probe *probe, struct checkup *checkup)
 			    status, err ? probe->error.text : "");
 }
 
-void delivery_check(const struct sender_options *options, struct checkup *checkup)
+static void check_one(const struct sender_options *options, const char *url, const char *label,
+		      struct checkup *checkup)
 {
-	AUTO_CLEAR(probe) struct probe probe = { options };
+	AUTO_CLEAR(probe) struct probe probe = { options, url, label };
 
 	if (http_client_new(&options->credentials, &probe.client, &probe.error)) {
 		delivery_skip(probe.error.text, checkup);
@@ -175,6 +181,20 @@ void delivery_check(const struct sender_options *options, struct checkup *checku
 	} else {
 		checkup_skip(checkup, "clock", "it takes a collector that answers");
 		checkup_skip(checkup, "token", "it takes a collector that answers");
+	}
+}
+
+/* They go by number, since an address may hold a password. */
+void delivery_check(const struct sender_options *options, struct checkup *checkup)
+{
+	AUTO_CLEAR(collectors) struct collectors collectors = {};
+
+	collectors_set(&collectors, options->url, 0);
+	for (uint32_t i = 1; i < strtab_count(&collectors.urls); i++) {
+		AUTO_FREE char *label = xasprintf("number %u: ", i);
+
+		check_one(options, strtab_get(&collectors.urls, i),
+			  collectors.urls.strings.count > 1 ? label : "", checkup);
 	}
 }
 

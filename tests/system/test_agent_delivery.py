@@ -52,6 +52,20 @@ class Windows(DeliveryCase):
         self.assertIn("answering again", log)
         self.assert_whole(collector.windows)
 
+    def test_a_list_of_collectors_is_used_one_at_a_time(self):
+        failing = []
+        pair = [self.collector(lambda request, _: 503 if request.server in failing else None)
+                for _ in range(2)]
+        agent = self.sending(pair[0], "--collector", f"{pair[0].url}, {pair[1].url}")
+        first, second = wait_until(lambda: next((order for order in (pair, pair[::-1])
+                                                 if len(order[0].windows) > 1), None), "windows")
+        self.assertEqual(second.requests, [])
+        failing.append(first)
+        wait_until(lambda: len(second.windows) > 1, "the other collector to be used")
+        agent.stop()
+        self.assertEqual([status for _, _, status in first.requests].count(503), 1)
+        self.assert_whole(first.windows + second.windows)
+
     def test_retry_after_is_heeded(self):
         times = []
         collector = self.collector(lambda *_: times.append(time.monotonic()) or 429)

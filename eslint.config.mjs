@@ -23,7 +23,7 @@ export default typescript.config(
     },
   },
   {
-    files: ["tests/page/**"],
+    files: ["tests/**"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
 );

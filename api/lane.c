@@ -6,8 +6,6 @@
 #include "base/thread.h"
 
 #define MAX_THREADS 4
-/* Someone is waiting for the answer to a question, while an agent can wait and has a spool. */
-#define INGEST_NICENESS 8
 
 /* The store takes one write at a time, and collector/binaries.h reads two files at a time. */
 static const struct {
@@ -108,7 +106,7 @@ static void *serve_in_batches(void *argument)
 	struct request *batch = NULL;
 	size_t behind, left = 0;
 
-	thread_give_way(INGEST_NICENESS);
+	thread_give_way(NICENESS_INGEST);
 	for (struct request *request; (request = take(self->lane, &behind));) {
 		left = left ? left - 1 : behind;
 		lane_handle(request, &self->worker);

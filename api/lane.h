@@ -4,6 +4,12 @@
 #include "api/routes.h"
 #include "base/clock.h"
 
+/*
+ * Someone is waiting for the answer to a question, while an agent can wait and has a spool. On a
+ * full core, each chore gets two thirds as much of it as ingest.
+ */
+enum { NICENESS_INGEST = 8, NICENESS_CHORES = 10 };
+
 /* How long a loop that the watchdog relies on may sleep. */
 #define LANE_TURN_NS (250 * NS_PER_MS)
 

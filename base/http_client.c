@@ -105,10 +105,27 @@ static int read_authorization(const char *path, char **header, struct error *err
 	return 0;
 }
 
+/* Spaces may be part of a password, so only the line's end is cut. */
+static int read_password(const char *path, char **out, struct error *error)
+{
+	AUTO_CLEAR(buf) struct buf bytes = {};
+	int err = file_read(path, TOKEN_MAX_BYTES, &bytes, error);
+
+	if (err)
+		return err;
+	AUTO_FREE char *text = text_decode(bytes.data, bytes.size);
+	const char *line = text + strspn(text, "\n");
+	size_t length = strcspn(line, "\n");
+	if (!length || line[length + strspn(line + length, " \t\n")])
+		return error_set(error, -EINVAL, "the password file %s must hold one line", path);
+	*out = xstrndup(line, length);
+	return 0;
+}
+
 static int check_credentials(const struct http_credentials *credentials, struct error *error)
 {
-	const char *paths[] = { credentials->ca_file, credentials->cert_file,
-				credentials->key_file };
+	const char *paths[] = { credentials->ca_file, credentials->cert_file, credentials->key_file,
+				credentials->password_file };
 	AUTO_FREE char *header = NULL;
 
 	if (credentials->key_file && !credentials->cert_file)
@@ -267,6 +284,21 @@ static int add_headers(const struct http_client *client, struct transfer *transf
 	return 0;
 }
 
+static int set_user(const struct http_client *client, struct error *error)
+{
+	const struct http_credentials *credentials = &client->credentials;
+	AUTO_FREE char *password = NULL;
+	int err = credentials->password_file ?
+			  read_password(credentials->password_file, &password, error) :
+			  0;
+
+	if (!err && credentials->user) {
+		curl_easy_setopt(client->curl, CURLOPT_USERNAME, credentials->user);
+		curl_easy_setopt(client->curl, CURLOPT_PASSWORD, password ?: "");
+	}
+	return err;
+}
+
 static int explain(const struct transfer *transfer, CURLcode code, struct error *error)
 {
 	if (transfer->err == -EFBIG)
@@ -285,7 +317,7 @@ int http_client_send(struct http_client *client, const struct http_request *requ
 	struct curl_header *header;
 
 	http_reply_clear(reply);
-	int err = add_headers(client, &transfer, error);
+	int err = set_user(client, error) ?: add_headers(client, &transfer, error);
 	if (err)
 		return err;
 	set_connection(client->curl, &client->credentials);

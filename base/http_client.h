@@ -17,6 +17,7 @@ struct http_credentials {
 	const char *token_file; /* a bearer token */
 	const char *ca_file;	/* instead of the system's authorities */
 	const char *cert_file, *key_file;
+	const char *user, *password_file; /* for basic authentication; the user is no path */
 };
 
 /* --token-file, --tls-ca, --tls-cert and --tls-key. */

@@ -7,6 +7,7 @@
 struct periodic {
 	periodic_task *task;
 	void *context;
+	int niceness;
 	int64_t interval_ns;
 	pthread_t thread;
 	pthread_mutex_t lock;
@@ -33,6 +34,7 @@ static void *repeat(void *argument)
 {
 	struct periodic *periodic = argument;
 
+	thread_give_way(periodic->niceness);
 	for (int64_t started_ns = 0; wait_until_due(periodic, started_ns);) {
 		started_ns = clock_monotonic_ns();
 		periodic->task(periodic->context, &periodic->stop);
@@ -48,12 +50,12 @@ void periodic_set_interval(struct periodic *periodic, double interval_s)
 	pthread_mutex_unlock(&periodic->lock);
 }
 
-struct periodic *periodic_start(const char *name, double interval_s, periodic_task *task,
-				void *context)
+struct periodic *periodic_start(const char *name, double interval_s, int niceness,
+				periodic_task *task, void *context)
 {
 	struct periodic *periodic = xmalloc(sizeof(*periodic));
 
-	*periodic = (struct periodic){ task, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+	*periodic = (struct periodic){ task, context, niceness, .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .changed = PTHREAD_COND_INITIALIZER };
 	periodic_set_interval(periodic, interval_s);
 	periodic->thread = thread_start(name, repeat, periodic);

@@ -20,11 +20,11 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	if (!err && !*line->arguments.items[0])
 		err = error_set(error, -EINVAL, "the new folder's name is empty");
 	if (!err)
-		err = store_open(&options, &store, error);
+		err = data_options_check(&options, error) ?: store_open(&options, &store, error);
 	if (!err)
 		err = store_backup(store, line->arguments.items[0], error);
 	if (!err)
-		log_info("copied %s to %s", options.location, line->arguments.items[0]);
+		log_info("copied %s to %s", store_name(&options), line->arguments.items[0]);
 	return err;
 }
 

@@ -15,8 +15,8 @@ static const struct setting settings[] = {
 };
 
 static const struct usage usage = {
-	"stackshift check --data DIR [--json]",
-	"Reads a whole data folder, also while it is in use, and says what it holds. Verifies the\n"
+	"stackshift check --data DIR | --store URL [--json]",
+	"Reads a whole store, also while it is in use, and says what it holds. Verifies the\n"
 	"file's structure, every checksum, and that sums and stacks agree. Exits 2 if any do not.\n",
 	"  stackshift check --data /var/lib/stackshift\n",
 };
@@ -97,7 +97,7 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 
 	int err = command_parse(&usage, groups, 0, 0, argc, argv, line, error);
 	if (!err)
-		err = store_open(&options, &store, error);
+		err = data_options_check(&options, error) ?: store_open(&options, &store, error);
 	if (!err)
 		err = store_check(store, &(struct check_visitor){ add_problem, &problems },
 				  &inventory, error);
@@ -114,9 +114,10 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 		print_inventory(&inventory, json_object_get(outcome, "bytes"));
 	if (problems.count)
 		return error_set(error, -EUCLEAN, "%s is damaged in %zu place%s; restore a backup",
-				 options.location, problems.count, problems.count == 1 ? "" : "s");
-	log_info("%s is sound", options.location);
+				 store_name(&options), problems.count,
+				 problems.count == 1 ? "" : "s");
+	log_info("%s is sound", store_name(&options));
 	return EXIT_OK;
 }
 
-COMMAND("check", GROUP_UPKEEP, "verify a data folder and show what takes its space", run);
+COMMAND("check", GROUP_UPKEEP, "verify a store and show what takes its space", run);

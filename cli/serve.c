@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "api/lane.h"
 #include "api/server.h"
 #include "base/clock.h"
 #include "base/daemon.h"
@@ -13,16 +14,16 @@
 #include "cli/serve_settings.h"
 #include "collector/compact.h"
 
-/* On a full core, that leaves each of them two thirds as much of it as ingest gets. */
-#define CHORE_NICENESS 10
 /* Docker kills a container 10 seconds after asking it to stop. */
 #define STOP_SECONDS 8
+/* A chore that has stalled for two turns and this long leaves its share to the other collectors. */
+#define STALL_S 60
 
 /* Work on a timer, with a handle of its own. */
 struct chore {
 	enum task task;
 	int (*run)(struct chore *chore, const _Atomic bool *stop, struct error *error);
-	double interval_s; /* 0 for never */
+	_Atomic double interval_s; /* 0 for never */
 	struct collector *collector;
 	struct task_metrics *metrics;
 	struct store *store;
@@ -57,7 +58,12 @@ static int expire(struct chore *chore, const _Atomic bool *stop, struct error *e
 	pthread_mutex_lock(&chore->collector->in_force.lock);
 	struct retention_options options = chore->collector->retention;
 	pthread_mutex_unlock(&chore->collector->in_force.lock);
-	return retention_apply(chore->store, &options, clock_unix_s(), stop, error);
+
+	bool is_mine;
+	int err = store_is_mine(chore->store, "everything", &is_mine, error);
+	return err || !is_mine ?
+		       err :
+		       retention_apply(chore->store, &options, clock_unix_s(), stop, error);
 }
 
 static int detect(struct chore *chore, const _Atomic bool *stop, struct error *error)
@@ -70,12 +76,12 @@ static int detect(struct chore *chore, const _Atomic bool *stop, struct error *e
 
 static void chore_run(void *context, const _Atomic bool *stop)
 {
-	thread_give_way(CHORE_NICENESS);
-
 	int64_t start = clock_unix_s(), start_ns = clock_monotonic_ns();
 	struct chore *chore = context;
 	struct error error = {};
-	int err = chore->run(chore, stop, &error);
+	int64_t patience_s = 2 * (int64_t)MIN(chore->interval_s, 1e9) + STALL_S;
+	int err = store_join(chore->store, task_names[chore->task], patience_s, &error) ?:
+			  chore->run(chore, stop, &error);
 
 	chore->metrics->duration_ns = clock_monotonic_ns() - start_ns;
 	chore->metrics->failures += err != 0;
@@ -106,7 +112,7 @@ static int start_chores(struct collector *collector, struct error *error)
 		if (err)
 			return err;
 		chore->periodic = periodic_start(task_names[plan->task], plan->interval_s,
-						 chore_run, chore);
+						 NICENESS_CHORES, chore_run, chore);
 	}
 	return 0;
 }
@@ -143,6 +149,7 @@ static void apply_settings(struct collector *collector, const struct serve_setti
 	collector->detector_options = settings->detector;
 	collector->retention = settings->retention;
 	pthread_mutex_unlock(&collector->in_force.lock);
+	collector->chores[TASK_DETECTION].interval_s = settings->detect_every_s;
 	if (detection)
 		periodic_set_interval(detection, settings->detect_every_s);
 }

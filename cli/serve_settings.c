@@ -17,13 +17,15 @@ static const struct section_kind *const section_kinds[] = { &route_section, NULL
 static const struct settings_home home = { "collector", "data", section_kinds };
 
 static const struct usage usage = {
-	"stackshift serve --data DIR [--listen 127.0.0.1:PORT] [OPTION...]",
+	"stackshift serve --data DIR | --store URL [--listen 127.0.0.1:PORT] [OPTION...]",
 	"Runs the collector: it stores the windows that agents send, answers queries, and looks for\n"
 	"regressions on a timer. Other commands can use the data folder meanwhile. Beyond loopback it\n"
-	"needs TLS and tokens, whose files are read again every few seconds and on SIGHUP.\n",
+	"needs TLS and tokens, whose files are read again every few seconds and on SIGHUP. Any number\n"
+	"of collectors can share a --store; a --data beside it holds only the cache.\n",
 	"  stackshift serve --data data\n"
 	"  stackshift serve --data data --listen :7480 --tls-cert cert.pem --tls-key key.pem \\\n"
 	"      --ingest-tokens ingest.txt --read-tokens read.txt --admin-tokens admin.txt\n"
+	"  stackshift serve --store http://clickhouse:8123/stackshift\n"
 	"  stackshift serve --check-config\n",
 	.home = &home,
 };
@@ -32,6 +34,9 @@ static int check(const struct serve_settings *settings, struct error *error)
 {
 	int err = access_check_options(&settings->access, error);
 
+	/* With both, the folder holds the cache. */
+	if (!err && !settings->store.url)
+		err = data_options_check(&settings->store, error);
 	if (!err)
 		err = store_check_layout(settings->store.layout, error);
 	if (!err)

@@ -4,7 +4,6 @@
 
 #define FIELD(name) offsetof(struct target, name)
 const struct setting target_settings[] = {
-	{ "data", parse_text, FIELD(store_options.location), NULL, "the data folder", "DIR" },
 	{ "collector", parse_url, FIELD(collector), NULL, "a running collector, instead of --data",
 	  "URL" },
 	{},
@@ -14,11 +13,16 @@ int target_check(const struct target *target, struct error *error)
 {
 	const struct store_options *options = &target->store_options;
 
-	if (!options->location && !target->collector)
-		return error_set(error, -EINVAL, "--data DIR or --collector URL is required");
-	if (options->location && target->collector)
-		return error_set(error, -EINVAL, "give either --data or --collector, not both");
-	if (target->collector && (options->layout.step_s || options->layout.grain_s))
+	if (!store_name(options) && !target->collector)
+		return error_set(
+			error, -EINVAL,
+			"--data DIR or --collector URL is required, or --store URL for ClickHouse");
+	if (!target->collector)
+		return data_options_check(options, error);
+	if (store_name(options))
+		return error_set(error, -EINVAL, "give either --%s or --collector, not both",
+				 options->url ? "store" : "data");
+	if (options->layout.step_s || options->layout.grain_s)
 		return error_set(error, -EINVAL,
 				 "--base-step and --grain go with --data; a collector has its own");
 	return 0;

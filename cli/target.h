@@ -1,7 +1,8 @@
-/* What a command works on: a data folder (--data) or a running collector (--collector). */
+/* What a command works on: a store (--data or --store) or a running collector (--collector). */
 #pragma once
 
 #include "api/client.h"
+#include "cli/data_options.h"
 
 struct target {
 	struct store_options store_options;
@@ -15,13 +16,13 @@ struct target {
 
 extern const struct setting target_settings[];
 /* The setting groups that fill a target. */
-#define TARGET_GROUPS(target)                                    \
-	{ target_settings, target },                             \
-	{                                                        \
-		http_credential_settings, &(target)->credentials \
+#define TARGET_GROUPS(target)                                                     \
+	{ data_settings, &(target)->store_options }, { target_settings, target }, \
+	{                                                                         \
+		http_credential_settings, &(target)->credentials                  \
 	}
 
-/* -EINVAL unless the flags name exactly one of the two. */
+/* -EINVAL unless the flags name exactly one of the three. */
 int target_check(const struct target *target, struct error *error);
 /* Checks and opens it, unless it is open already. */
 int target_open(struct target *target, struct error *error);

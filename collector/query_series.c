@@ -85,8 +85,12 @@ static void add_cells(void *context, const struct cell *cells, size_t count)
 
 	plot->cells = cells;
 	plot->cell_count = count;
-	for (size_t i = 0; plot->counts_cells && i < count; i++)
-		bucket_at(plot, cells[i].start)->pending_ns += (double)cells[i].cpu_ns;
+	for (size_t i = 0; plot->counts_cells && i < count; i++) {
+		struct bucket *bucket = bucket_at(plot, cells[i].start);
+
+		if (bucket)
+			bucket->pending_ns += (double)cells[i].cpu_ns;
+	}
 }
 
 static void add_function(void *context, uint64_t id, const uint64_t *inclusive_ns,
@@ -95,9 +99,13 @@ static void add_function(void *context, uint64_t id, const uint64_t *inclusive_n
 	struct plot *plot = context;
 
 	plot->has_function = true;
-	for (size_t i = 0; i < plot->cell_count; i++)
-		tally_add(&bucket_at(plot, plot->cells[i].start)->tally, &plot->cells[i],
-			  inclusive_ns[i], self_ns[i]);
+	for (size_t i = 0; i < plot->cell_count; i++) {
+		struct bucket *bucket = inclusive_ns[i] ? bucket_at(plot, plot->cells[i].start) :
+							  NULL;
+
+		if (bucket)
+			tally_add(&bucket->tally, &plot->cells[i], inclusive_ns[i], self_ns[i]);
+	}
 }
 
 static int add_service(struct plot *plot, struct store *store, struct sums_query query,

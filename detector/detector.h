@@ -25,7 +25,8 @@ struct detector_options detector_options_for(const struct detector_options *opti
 
 /*
  * Takes the end of each service's newest data as now, and logs the findings that are new or
- * resolved. A service that fails does not hold up the others; the first failure is returned.
+ * resolved. If the handle has joined a duty, it takes only its share of the services.
+ * A service that fails does not hold up the others; the first failure is returned.
  * `stop`, which may be NULL, ends it with -ECANCELED; the next pass does what is left.
  */
 int detector_pass(struct store *store, const struct detector_options *options,

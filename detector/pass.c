@@ -95,8 +95,12 @@ static int pass_service(struct pass *pass, const struct service *service, struct
 {
 	AUTO_CLEAR(progress) struct progress progress = {};
 	struct detector_options options;
-	int err = progress_read_service(pass->store, service->name, &progress.service, error);
+	bool is_mine;
+	int err = store_is_mine(pass->store, service->name, &is_mine, error);
 
+	if (err || !is_mine)
+		return err;
+	err = progress_read_service(pass->store, service->name, &progress.service, error);
 	if (err || !is_due(pass, service, &progress.service, &options))
 		return err;
 	err = store_claim(pass->store, service->name, error);

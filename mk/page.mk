@@ -47,4 +47,4 @@ lint-page: page-tools
 	@scripts/lint-page $(TOOLS_DIR) $(FILES)
 
 format-page: page-tools
-	@$(TOOLS_DIR)/node_modules/.bin/prettier --log-level=warn --write web tests/page *.mjs
+	@$(TOOLS_DIR)/node_modules/.bin/prettier --log-level=warn --write web tests/page tests/cluster/chdb/*.mjs *.mjs

@@ -29,6 +29,13 @@ uint64_t renames_apply(const struct renames *renames, uint64_t id)
 	return at == IDMAP_NONE ? id : renames->pairs.items[at].to;
 }
 
+const struct renames *renames_unless(bool as_stored, const struct renames *renames)
+{
+	static const struct renames none;
+
+	return as_stored ? &none : renames;
+}
+
 static int compare_ids(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);

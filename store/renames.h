@@ -19,10 +19,19 @@ void renames_add(struct renames *renames, uint64_t from, uint64_t to);
 /* The id that is reported for a stored one. */
 uint64_t renames_apply(const struct renames *renames, uint64_t id);
 
+/* An empty set if `as_stored`, and else the same one. */
+const struct renames *renames_unless(bool as_stored, const struct renames *renames);
+
 struct id_list {
 	uint64_t *items;
 	size_t count, capacity;
 };
+
+static inline void id_list_clear(struct id_list *ids)
+{
+	free(ids->items);
+	*ids = (struct id_list){};
+}
 
 /* Appends the stored ids that are reported as `id`, in ascending order. */
 void renames_find_stored(const struct renames *renames, uint64_t id, struct id_list *out);

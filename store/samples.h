@@ -17,6 +17,9 @@ struct cell {
 	int64_t longest_s;     /* the duration of its longest window */
 };
 
+/* Makes `cell` the total of both. */
+void cell_merge(struct cell *cell, const struct cell *more);
+
 enum sums_resolution {
 	SUMS_BY_STEP,  /* all hosts together, at the layout's step */
 	SUMS_BY_GRAIN, /* all hosts together, at the layout's grain */
@@ -30,6 +33,7 @@ struct sums_query {
 	const char *release; /* NULL for all */
 	int64_t from, to;    /* the steps that start in [from, to) */
 	uint64_t function;   /* 0 for all */
+	bool as_stored;	     /* without the names that arrived late */
 };
 
 /*
@@ -52,12 +56,17 @@ struct stacks_query {
 	const char *service; /* NULL for all */
 	const char *release; /* NULL for all */
 	int64_t from, to;    /* widened to the steps at which stacks of that age are kept */
+	bool as_stored;	     /* without the names that arrived late */
 };
 
 /* Adds the stacks to tree. The rarest may have been folded into their callers. */
 int store_read_stacks(struct store *store, const struct stacks_query *query, struct calltree *tree,
 		      struct error *error);
 
-/* Between these two calls, all reads see the store as it was at one moment. No writes between. */
+/*
+ * Between these two calls, sums and stacks are read as they were at one moment. Other reads may
+ * see later writes, as may these after five minutes or for a very slow write. The handle itself
+ * must not write meanwhile.
+ */
 int store_begin_snapshot(struct store *store, struct error *error);
 void store_end_snapshot(struct store *store);

@@ -39,6 +39,7 @@ struct compaction {
 	int64_t step_stacks_since; /* older stacks are kept only by the grain */
 	/*
 	 * A release's slices may wait while they are fewer than this and none starts before then.
+	 * ClickHouse waits for the end of their grain instead. With 0, none waits.
 	 */
 	size_t batch_slices;
 	int64_t overdue_before;

@@ -1,7 +1,7 @@
-"""Runs the unit and system tests and prints one total. Usage: run.py BUILD [WORD...]
+"""Runs the unit and system tests and prints one total. Usage: run.py [--cluster] BUILD [WORD...]
 
 With words, only the test files whose names hold one of them run. Each file is a process of its
-own, and as many run at once as there are CPUs.
+own, and as many run at once as there are CPUs. With --cluster, those of tests/cluster run instead.
 """
 import os
 import re
@@ -55,11 +55,14 @@ def run_file(path, build):
     return counts
 
 
-def main(build, *words):
+def main(*arguments):
+    is_cluster = arguments[0] == "--cluster"
+    build, *words = arguments[is_cluster:]
     build = Path(build).resolve()
     os.environ["STACKSHIFT_BUILD"] = str(build)
-    paths = [path for pattern in ("system/test_*.py", "unit/test_*.c")
-             for path in sorted(TESTS.glob(pattern))
+    os.environ["PYTHONPATH"] = str(TESTS / "system")
+    patterns = ("cluster/test_*.py",) if is_cluster else ("system/test_*.py", "unit/test_*.c")
+    paths = [path for pattern in patterns for path in sorted(TESTS.glob(pattern))
              if not words or any(word in path.stem for word in words)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         total = sum(pool.map(lambda path: run_file(path, build), paths), Counter())

@@ -19,6 +19,8 @@
 #define MAX_RETRY_AFTER_S (15 * MINUTE_S)
 /* A proxy may refuse today what it takes tomorrow. PagerDuty asks never to be sent it again. */
 #define REFUSED_RETRY_NS (15 * MINUTE_S * NS_PER_S)
+/* Longer than one round can take with a receiver that hangs. */
+#define DUTY_PATIENCE_S (5 * MINUTE_S)
 /* Alerts in one reminder to Alertmanager: up to 400 KB. */
 #define REMINDER_ALERTS 64
 
@@ -211,13 +213,14 @@ static void set_aside(struct dispatch *dispatch, const struct notice *notice, bo
 		dispatch->refused_ns = clock_monotonic_ns();
 }
 
-/* Giving up would have the message sent again. */
+/* Giving up would have the message sent again, as a collector that has taken over will. */
 static void save_patiently(struct dispatch *dispatch, struct ledger *ledger,
 			   const struct notice *notice)
 {
 	struct error error = {};
 
-	while (ledger_save(ledger, notice, &error) && !is_stopping(dispatch)) {
+	for (int err; (err = ledger_save(ledger, notice, &error)) && err != -ESTALE &&
+		      !is_stopping(dispatch);) {
 		note_failure(dispatch, &error, "no news is sent until the store takes writes");
 		remind_if_due(dispatch, ledger);
 		dispatch->report(dispatch->context, &dispatch->health);
@@ -305,6 +308,22 @@ static int look(struct dispatch *dispatch, struct error *error)
 	return 0;
 }
 
+/* Of the collectors that have this route, one sends its messages. */
+static int is_in_charge(struct dispatch *dispatch, bool *out, struct error *error)
+{
+	AUTO_FREE char *duty = xasprintf("route %s", dispatch->route->name);
+	int err = store_join(dispatch->store, duty, DUTY_PATIENCE_S, error) ?:
+			  store_is_mine(dispatch->store, duty, out, error);
+
+	if (err || *out)
+		return err;
+	dispatch->health.pending = dispatch->health.refused = 0;
+	dispatch->is_behind = false;
+	note_recovery(dispatch);
+	dispatch->look_ns = clock_monotonic_ns() + POLL_NS;
+	return 0;
+}
+
 static int look_if_needed(struct dispatch *dispatch, struct error *error)
 {
 	uint64_t fingerprint = receiver_fingerprint(&dispatch->route->options), revision;
@@ -314,8 +333,13 @@ static int look_if_needed(struct dispatch *dispatch, struct error *error)
 	if (fingerprint != dispatch->fingerprint)
 		start_afresh(dispatch);
 	dispatch->fingerprint = fingerprint;
+
+	bool is_mine = false;
 	if (!err)
-		err = ledger_revision(dispatch->store, &revision, error);
+		err = is_in_charge(dispatch, &is_mine, error);
+	if (err || !is_mine)
+		return err;
+	err = ledger_revision(dispatch->store, &revision, error);
 	if (err || (revision == dispatch->revision && clock_monotonic_ns() < dispatch->look_ns))
 		return err;
 	dispatch->revision = revision;

@@ -3,10 +3,10 @@
 #include "base/timestamp.h"
 #include "profile/calltree_codec.h"
 #include "store/parts/tile.h"
+#include "store/parts/tree_fold.h"
 
-/* Together these keep a fold to about 100 MB of memory. */
+/* With the bound on its trees, this keeps a fold to about 100 MB of memory. */
 #define MAX_POINTS (1u << 20)
-#define MAX_TREE_NODES (1u << 19)
 /* Keeps the transaction that replaces the slices short, since ingest waits for it. */
 #define MAX_SLICES 4096
 #define USUAL_SLICES 48
@@ -25,14 +25,8 @@ struct row {
 	uint32_t points;
 };
 
-struct open_tree {
-	struct calltree *tree; /* NULL if none is open */
-	int64_t period;
-};
-
 struct fold {
 	struct store_layout layout;
-	const struct compaction *compaction;
 	int64_t end; /* of the tile that ends first */
 	struct tile_head slices;
 	struct strtab hosts;
@@ -40,15 +34,16 @@ struct fold {
 	LIST(struct row) rows;
 	LIST(struct point) points;
 	struct flat_tree flat;
-	struct open_tree step, grain;
-	struct part_list parts;
+	struct tree_fold trees;
 };
 
 struct fold *fold_new(struct store_layout layout, const struct compaction *compaction)
 {
 	struct fold *fold = xmalloc(sizeof(*fold));
 
-	*fold = (struct fold){ .layout = layout, .compaction = compaction, .end = INT64_MAX };
+	*fold = (struct fold){ .layout = layout,
+			       .end = INT64_MAX,
+			       .trees = { layout, compaction } };
 	return fold;
 }
 
@@ -60,67 +55,14 @@ void fold_free(struct fold *fold)
 	free(fold->rows.items);
 	free(fold->points.items);
 	flat_tree_clear(&fold->flat);
-	calltree_free(fold->step.tree);
-	calltree_free(fold->grain.tree);
-	part_list_clear(&fold->parts);
+	tree_fold_clear(&fold->trees);
 	free(fold);
-}
-
-static size_t open_nodes(const struct open_tree *open)
-{
-	return open->tree ? open->tree->nodes.count : 0;
 }
 
 bool fold_accepts(const struct fold *fold, int64_t start)
 {
 	return start < fold->end && fold->points.count < MAX_POINTS &&
-	       fold->slices.cells.count < MAX_SLICES &&
-	       open_nodes(&fold->step) + open_nodes(&fold->grain) < MAX_TREE_NODES;
-}
-
-void fold_add_tree_part(struct part_list *parts, enum part_kind kind, int64_t period,
-			struct calltree *tree, const struct compaction *compaction)
-{
-	struct part *part = LIST_ADD(parts);
-
-	*part = (struct part){ .kind = kind, .period = period };
-	calltree_fold_rare(tree, kind == PART_STEP_TREE ? compaction->step_tree_nodes :
-							  compaction->grain_tree_nodes);
-	calltree_encode(tree, &LIST_ADD(&part->chunks)->bytes);
-}
-
-static void close_tree(struct fold *fold, struct open_tree *open, enum part_kind kind)
-{
-	AUTO(calltree) struct calltree *tree = MOVE(open->tree);
-
-	if (!tree)
-		return;
-	if (kind == PART_STEP_TREE)
-		calltree_add(fold->grain.tree, tree);
-	fold_add_tree_part(&fold->parts, kind, open->period, tree, fold->compaction);
-}
-
-static struct calltree *open_tree(struct open_tree *open, int64_t period)
-{
-	open->period = period;
-	if (!open->tree)
-		open->tree = calltree_new();
-	return open->tree;
-}
-
-/* A step's tree passes its stacks on to the grain's when it closes. */
-static struct calltree *tree_for(struct fold *fold, int64_t start)
-{
-	int64_t step = timestamp_floor(start, fold->layout.step_s);
-	int64_t grain = timestamp_floor(start, fold->layout.grain_s);
-
-	if (step != fold->step.period)
-		close_tree(fold, &fold->step, PART_STEP_TREE);
-	if (grain != fold->grain.period)
-		close_tree(fold, &fold->grain, PART_GRAIN_TREE);
-
-	struct calltree *coarse = open_tree(&fold->grain, grain);
-	return step < fold->compaction->step_stacks_since ? coarse : open_tree(&fold->step, step);
+	       fold->slices.cells.count < MAX_SLICES && !tree_fold_is_full(&fold->trees);
 }
 
 static void add_points(struct fold *fold, uint32_t slice)
@@ -158,7 +100,7 @@ int fold_add(struct fold *fold, const struct cell *cell, const void *tree, size_
 	add_points(fold, (uint32_t)fold->slices.cells.count);
 	kept.host = cell->host ? strtab_keep(&fold->hosts, cell->host) : NULL;
 	tile_head_add(&fold->slices, &kept, fold->flat.unit_ns);
-	flat_tree_add_to(&fold->flat, tree_for(fold, cell->start));
+	tree_fold_add(&fold->trees, &fold->flat, cell->start);
 	return 0;
 }
 
@@ -184,7 +126,8 @@ static struct point *sort_points(struct fold *fold)
 	return sorted;
 }
 
-static void add_tile(struct fold *fold, enum part_kind kind, const struct point *point)
+static void add_tile(struct fold *fold, enum part_kind kind, const struct point *point,
+		     struct part_list *out)
 {
 	AUTO_CLEAR(tile_head) struct tile_head head = {};
 	AUTO_FREE uint32_t *targets = tile_head_combine(
@@ -192,7 +135,7 @@ static void add_tile(struct fold *fold, enum part_kind kind, const struct point 
 
 	if (!head.cells.count)
 		return;
-	struct part *part = LIST_ADD(&fold->parts);
+	struct part *part = LIST_ADD(out);
 	part->kind = kind;
 	part->period = timestamp_floor(head.cells.items->start, part_period_s(kind, fold->layout));
 
@@ -208,12 +151,9 @@ static void add_tile(struct fold *fold, enum part_kind kind, const struct point 
 
 void fold_finish(struct fold *fold, struct part_list *out)
 {
-	close_tree(fold, &fold->step, PART_STEP_TREE);
-	close_tree(fold, &fold->grain, PART_GRAIN_TREE);
+	tree_fold_finish(&fold->trees, out);
 
 	AUTO_FREE struct point *points = sort_points(fold);
 	for (size_t i = 0; i < ARRAY_SIZE(tile_kinds); i++)
-		add_tile(fold, tile_kinds[i], points);
-	*out = fold->parts;
-	fold->parts = (struct part_list){};
+		add_tile(fold, tile_kinds[i], points, out);
 }

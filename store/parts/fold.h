@@ -20,7 +20,3 @@ bool fold_accepts(const struct fold *fold, int64_t start);
 int fold_add(struct fold *fold, const struct cell *cell, const void *tree, size_t size);
 /* Hands the parts over to `out`, which is empty. */
 void fold_finish(struct fold *fold, struct part_list *out);
-
-/* Appends a tree as a part, within the compaction's bound, which may change the tree. */
-void fold_add_tree_part(struct part_list *parts, enum part_kind kind, int64_t period,
-			struct calltree *tree, const struct compaction *compaction);

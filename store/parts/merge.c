@@ -1,8 +1,8 @@
 #include "store/parts/merge.h"
 
 #include "profile/calltree_codec.h"
-#include "store/parts/fold.h"
 #include "store/parts/tile.h"
+#include "store/parts/tree_fold.h"
 
 /* Fewer would rewrite the data more often; more would leave more parts for each read. */
 #define MIN_TIER_PARTS 4
@@ -45,7 +45,7 @@ static int merge_trees(const struct part_list *parts, const struct compaction *c
 	LIST_EACH(part, parts)
 		if (merge_add_tree(part, tree))
 			return -EBADMSG;
-	fold_add_tree_part(out, parts->items->kind, parts->items->period, tree, compaction);
+	tree_fold_add_part(out, parts->items->kind, parts->items->period, tree, compaction);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 void scan_init(struct scan *scan, const struct sums_query *query,
 	       const struct sums_visitor *visitor, const struct renames *renames)
 {
+	renames = renames_unless(query->as_stored, renames);
 	*scan = (struct scan){ visitor, renames, .by_host = query->resolution == SUMS_BY_HOST,
 			       .has_filter = query->function != 0 };
 	if (scan->has_filter)

@@ -40,16 +40,8 @@ static int compare_keys(const void *left, const void *right)
 static void add_to_last(struct tile_head *head, const struct cell *more, uint64_t unit_ns)
 {
 	size_t last = head->cells.count - 1;
-	struct cell *cell = &head->cells.items[last];
 
-	cell->start = MIN(cell->start, more->start);
-	cell->end = MAX(cell->end, more->end);
-	cell->longest_s = MAX(cell->longest_s, more->longest_s);
-	cell->host_seconds += more->host_seconds;
-	cell->cpu_ns += more->cpu_ns;
-	cell->samples += more->samples;
-	cell->truncated_ns += more->truncated_ns;
-	cell->unnamed_ns += more->unnamed_ns;
+	cell_merge(&head->cells.items[last], more);
 	head->units_ns.items[last] = integer_gcd(head->units_ns.items[last], unit_ns);
 }
 

@@ -5,16 +5,16 @@
 /* Keeps a host's running counts far from 2^63, past which SQLite refuses to add. */
 #define MAX_COUNT (UINT64_C(1) << 32)
 
-static bool seat_host(struct store *store, struct release_ids ids, const struct window *window)
+static bool seat_host(struct db *db, struct release_ids ids, const struct window *window)
 {
 	struct panel_visit visit = { window->host, window->start, window->end, ids.release };
 	AUTO_CLEAR(buf) struct buf seats = {};
 	struct panel panel = {};
-	int64_t canaries = db_get(store, "SELECT canaries FROM releases WHERE id = ?",
+	int64_t canaries = db_get(db, "SELECT canaries FROM releases WHERE id = ?",
 				  INT(ids.release));
 	int64_t earlier_canaries = canaries;
 
-	DB_EACH(row, store, "SELECT seats FROM panels WHERE service = ?", INT(ids.service)) {
+	DB_EACH(row, db, "SELECT seats FROM panels WHERE service = ?", INT(ids.service)) {
 		struct buf bytes = rows_bytes(&row, 0);
 
 		panel_decode(&panel, bytes.data, bytes.size);
@@ -22,30 +22,30 @@ static bool seat_host(struct store *store, struct release_ids ids, const struct 
 
 	bool is_seated = panel_admit(&panel, &visit, &canaries);
 	panel_encode(&panel, &seats);
-	db_run(store,
+	db_run(db,
 	       "INSERT INTO panels VALUES (?1, ?2) ON CONFLICT DO UPDATE SET seats = ?2"
 	       " WHERE seats != ?2",
 	       INT(ids.service), BLOB(seats.data, seats.size));
 	if (canaries != earlier_canaries)
-		db_run(store, "UPDATE releases SET canaries = ? WHERE id = ?", INT(canaries),
+		db_run(db, "UPDATE releases SET canaries = ? WHERE id = ?", INT(canaries),
 		       INT(ids.release));
 	return is_seated;
 }
 
-static void add_slice(struct store *store, const struct window *window, const struct slice *slice,
+static void add_slice(struct db *db, const struct window *window, const struct slice *slice,
 		      int64_t revision)
 {
-	struct release_ids ids = db_touch_release(store, slice->service, slice->release, revision);
-	bool is_seated = seat_host(store, ids, window);
+	struct release_ids ids = db_touch_release(db, slice->service, slice->release, revision);
+	bool is_seated = seat_host(db, ids, window);
 
-	db_run(store,
+	db_run(db,
 	       "UPDATE releases SET source = iif(?3 >= coalesce(last_seen, ?3), ?4, source),"
 	       " first_seen = min(coalesce(first_seen, ?2), ?2),"
 	       " last_seen = max(coalesce(last_seen, ?3), ?3),"
 	       " commit_hash = coalesce(commit_hash, nullif(?5, '')) WHERE id = ?1",
 	       INT(ids.release), INT(window->start), INT(window->end), TEXT(slice->source),
 	       TEXT(slice->commit));
-	db_run(store,
+	db_run(db,
 	       "INSERT INTO slices (" SQL_SLICE_CELL ", release, checksum, tree)"
 	       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	       INT(window->start), INT(window->end - window->start),
@@ -54,15 +54,15 @@ static void add_slice(struct store *store, const struct window *window, const st
 	       INT(db_tree_checksum(slice->tree)), BLOB(slice->tree.data, slice->tree.size));
 }
 
-static void add_window(struct store *store, const struct window *window, int64_t revision)
+static void add_window(struct db *db, const struct window *window, int64_t revision)
 {
 	uint64_t samples = 0;
 
 	LIST_EACH(slice, &window->slices) {
-		add_slice(store, window, slice, revision);
+		add_slice(db, window, slice, revision);
 		samples += slice->samples;
 	}
-	db_run(store,
+	db_run(db,
 	       "INSERT INTO hosts VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?3, ?4) ON CONFLICT DO UPDATE SET"
 	       " last_seen = max(last_seen, ?2), windows = windows + 1, samples = samples + ?3,"
 	       " lost = lost + ?4, truncated = truncated + ?5, unnamed = unnamed + ?6,"
@@ -74,45 +74,45 @@ static void add_window(struct store *store, const struct window *window, int64_t
 }
 
 /* Also for a resend: its frames may have better names than they had the first time. */
-static void note_uses(struct store *store, const struct window *window)
+static void note_uses(struct db *db, const struct window *window)
 {
 	LIST_EACH(build_id, &window->build_ids)
-		db_use_symbols(store, *build_id, window->start);
+		db_use_symbols(db, *build_id, window->start);
 	LIST_EACH(slice, &window->slices)
 		LIST_EACH(function, &slice->new_functions)
-			db_run(store,
+			db_run(db,
 			       "INSERT OR IGNORE INTO service_functions"
 			       " SELECT ?, id FROM services WHERE name = ?",
 			       INT(*function), TEXT(slice->service));
 }
 
-int store_append(struct store *store, struct window *windows, size_t count,
-		 const struct function_list *functions, struct error *error)
+int sqlite_append(struct db *db, struct window *windows, size_t count,
+		  const struct function_list *functions, struct error *error)
 {
 	int64_t latest = 0;
 
-	db_begin(store, DB_WRITE);
-	db_require_room(store);
+	db_begin(db, DB_WRITE);
+	db_require_room(db);
 	/*
 	 * This write also forces a sync when all the windows are known. A process that was killed
 	 * may have written them without one.
 	 */
-	int64_t revision = db_next_revision(store);
+	int64_t revision = db_next_revision(db);
 	for (struct window *window = windows; window < windows + count; window++) {
 		/*
 		 * Among one second's windows, 64 bits collide once in 10^12 steps of 5,000 hosts.
 		 */
 		uint64_t id_hash = hash_bytes(&window->id, sizeof(window->id), 0);
 
-		window->is_duplicate =
-			!db_run(store, "INSERT OR IGNORE INTO windows VALUES (?, ?, ?)",
-				INT(window->start), INT(id_hash), INT(window->is_live));
+		window->is_duplicate = !db_run(db, "INSERT OR IGNORE INTO windows VALUES (?, ?, ?)",
+					       INT(window->start), INT(id_hash),
+					       INT(window->is_live));
 		if (!window->is_duplicate)
-			add_window(store, window, revision);
-		note_uses(store, window);
+			add_window(db, window, revision);
+		note_uses(db, window);
 		latest = MAX(latest, window->start);
 	}
 	LIST_EACH(function, functions)
-		db_put_function(store, function, timestamp_floor(latest, DAY_S));
-	return db_end(store, error);
+		db_put_function(db, function, timestamp_floor(latest, DAY_S));
+	return db_end(db, error);
 }

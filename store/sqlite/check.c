@@ -11,7 +11,7 @@
 #include "store/upkeep.h"
 
 struct checker {
-	struct store *store;
+	struct db *db;
 	const struct check_visitor *visitor;
 	struct store_inventory *inventory;
 	int64_t detail_since;
@@ -36,10 +36,10 @@ __attribute__((format(printf, 2, 3))) static void report(struct checker *checker
 
 static void check_file(struct checker *checker)
 {
-	DB_EACH(row, checker->store, "PRAGMA integrity_check")
+	DB_EACH(row, checker->db, "PRAGMA integrity_check")
 		if (strcmp(rows_text(&row, 0), "ok") != 0)
 			report(checker, "%s", rows_text(&row, 0));
-	DB_EACH(row, checker->store,
+	DB_EACH(row, checker->db,
 		"SELECT count(*), \"table\", parent FROM pragma_foreign_key_check GROUP BY 2, 3")
 		report(checker, "%" PRId64 " rows of %s refer to missing %s", rows_int(&row, 0),
 		       rows_text(&row, 1), rows_text(&row, 2));
@@ -47,7 +47,7 @@ static void check_file(struct checker *checker)
 
 static void check_slices(struct checker *checker, int64_t release)
 {
-	DB_EACH(row, checker->store,
+	DB_EACH(row, checker->db,
 		"SELECT " SQL_SLICE_CELL ", id, tree, checksum FROM slices WHERE release = ?",
 		INT(release)) {
 		struct buf tree = rows_bytes(&row, SLICE_CELL_COLUMNS + 1);
@@ -112,13 +112,13 @@ static void add_copy(struct checker *checker, const struct part *part, uint64_t 
 static bool check_part(struct checker *checker, int64_t id, struct copies *copies)
 {
 	AUTO_CLEAR(part_list) struct part_list parts = {};
-	bool is_intact = db_load_part(checker->store, id, &parts);
+	bool is_intact = db_load_part(checker->db, id, &parts);
 	const struct part *part = parts.items;
 	struct part_totals totals = {};
 	char time[TIMESTAMP_TEXT_SIZE];
 	const char *fault =
 		!is_intact ? "its checksum is wrong" :
-			     verify_part(part, checker->store->layout,
+			     verify_part(part, checker->db->layout,
 					 part->kind == PART_STEP_TILE ? checker->detail_since : 0,
 					 &totals, &checker->functions);
 
@@ -135,7 +135,7 @@ static void check_parts(struct checker *checker, int64_t release)
 	struct copies copies = {};
 	bool is_sound = true;
 
-	DB_EACH(row, checker->store, "SELECT id FROM parts WHERE release = ?", INT(release))
+	DB_EACH(row, checker->db, "SELECT id FROM parts WHERE release = ?", INT(release))
 		is_sound &= check_part(checker, rows_int(&row, 0), &copies);
 	/* Expiry deletes the stacks of a period before its sums, so old ones may be missing. */
 	if (is_sound && (copies.by_step != copies.by_grain || copies.in_stacks != copies.by_grain ||
@@ -151,30 +151,30 @@ static void check_names(struct checker *checker)
 {
 	size_t named = 0;
 
-	DB_EACH(row, checker->store, "SELECT id FROM functions") {
+	DB_EACH(row, checker->db, "SELECT id FROM functions") {
 		named += idmap_get(&checker->functions, (uint64_t)rows_int(&row, 0)) != IDMAP_NONE;
 		checker->inventory->functions++;
 	}
-	if (!checker->store->err && named < checker->functions.count)
+	if (!checker->db->err && named < checker->functions.count)
 		report(checker, "%zu functions have sums but no name",
 		       checker->functions.count - named);
 }
 
-int store_check(struct store *store, const struct check_visitor *visitor,
-		struct store_inventory *out, struct error *error)
+int sqlite_check(struct db *db, const struct check_visitor *visitor, struct store_inventory *out,
+		 struct error *error)
 {
-	struct checker checker = { store, visitor, out };
+	struct checker checker = { db, visitor, out };
 
-	db_begin(store, DB_READ);
+	db_begin(db, DB_READ);
 	check_file(&checker);
-	checker.detail_since = db_get(store, "SELECT detail_since FROM store");
+	checker.detail_since = db_get(db, "SELECT detail_since FROM store");
 	*out = (struct store_inventory){
-		.services = (uint64_t)db_get(store, "SELECT count(*) FROM services"),
-		.records = (uint64_t)db_get(store, "SELECT count(*) FROM records"),
-		.bytes.symbols = (uint64_t)db_get(store,
+		.services = (uint64_t)db_get(db, "SELECT count(*) FROM services"),
+		.records = (uint64_t)db_get(db, "SELECT count(*) FROM records"),
+		.bytes.symbols = (uint64_t)db_get(db,
 						  "SELECT sum(length(address_table)) FROM symbols"),
 	};
-	DB_EACH(row, store,
+	DB_EACH(row, db,
 		"SELECT r.id, s.name, r.name FROM releases r JOIN services s ON s.id = r.service") {
 		checker.service = rows_text(&row, 1);
 		checker.release = rows_text(&row, 2);
@@ -186,7 +186,7 @@ int store_check(struct store *store, const struct check_visitor *visitor,
 	idmap_clear(&checker.functions);
 
 	struct error cause = {};
-	int err = db_end(store, &cause);
+	int err = db_end(db, &cause);
 	if (err == -EUCLEAN)
 		report(&checker, "%s", cause.text);
 	return err && err != -EUCLEAN ? error_set(error, err, "%s", cause.text) : 0;

@@ -11,7 +11,7 @@
 #define SETTLING_STEPS 6
 
 struct compactor {
-	struct store *store;
+	struct db *db;
 	const struct compaction *compaction;
 	int64_t last_slice; /* later ones are left for the next run, so that this one ends */
 	struct error *error;
@@ -26,7 +26,7 @@ static bool is_stopped(const struct compactor *compactor)
 static void note_damage(struct compactor *compactor, const char *what, int64_t id)
 {
 	error_format(&compactor->damage, "%s %lld in %s is damaged; run `stackshift check`", what,
-		     (long long)id, compactor->store->location);
+		     (long long)id, compactor->db->location);
 }
 
 struct slice_position {
@@ -36,13 +36,13 @@ struct slice_position {
 /* Folds the next slices after `position`, and moves it. Returns how many there were. */
 static int fold_some(struct compactor *compactor, int64_t release, struct slice_position *position)
 {
-	struct store *store = compactor->store;
-	AUTO(fold) struct fold *fold = fold_new(store->layout, compactor->compaction);
+	struct db *db = compactor->db;
+	AUTO(fold) struct fold *fold = fold_new(db->layout, compactor->compaction);
 	AUTO_CLEAR(part_list) struct part_list parts = {};
 	AUTO_CLEAR(row_ids) struct row_ids ids = {};
 
-	db_begin(store, DB_READ);
-	DB_EACH(row, store,
+	db_begin(db, DB_READ);
+	DB_EACH(row, db,
 		"SELECT " SQL_SLICE_CELL ", id, tree, checksum FROM slices"
 		" INDEXED BY slices_by_time"
 		" WHERE release = ? AND (start, id) > (?, ?) AND id <= ? ORDER BY start, id",
@@ -61,29 +61,29 @@ static int fold_some(struct compactor *compactor, int64_t release, struct slice_
 			*LIST_ADD(&ids) = position->id;
 	}
 
-	int err = db_end(store, compactor->error);
+	int err = db_end(db, compactor->error);
 	if (err || !ids.count)
 		return err;
 	fold_finish(fold, &parts);
-	err = db_replace(store, &ids, db_delete_slice, release, &parts, compactor->error);
+	err = db_replace(db, &ids, db_delete_slice, release, &parts, compactor->error);
 	return err ? err : (int)ids.count;
 }
 
 static int fold_slices(struct compactor *compactor)
 {
-	struct store *store = compactor->store;
+	struct db *db = compactor->db;
 	AUTO_CLEAR(row_ids) struct row_ids releases = {};
 
-	db_begin(store, DB_READ);
-	compactor->last_slice = db_get(store, "SELECT max(id) FROM slices");
-	DB_EACH(row, store,
+	db_begin(db, DB_READ);
+	compactor->last_slice = db_get(db, "SELECT max(id) FROM slices");
+	DB_EACH(row, db,
 		"SELECT release FROM slices GROUP BY release"
 		" HAVING count(*) >= ? OR min(start) < ?",
 		INT(compactor->compaction->batch_slices),
 		INT(compactor->compaction->overdue_before))
 		*LIST_ADD(&releases) = rows_int(&row, 0);
 
-	int err = db_end(store, compactor->error);
+	int err = db_end(db, compactor->error);
 	for (size_t i = 0; !err && i < releases.count; i++) {
 		struct slice_position position = { INT64_MIN };
 
@@ -103,12 +103,12 @@ struct period {
 static void choose_parts(struct compactor *compactor, const struct period *period,
 			 struct row_ids *ids)
 {
-	struct store *store = compactor->store;
-	int64_t settled = period->start + part_period_s(period->kind, store->layout) +
-			  SETTLING_STEPS * store->layout.step_s;
+	struct db *db = compactor->db;
+	int64_t settled = period->start + part_period_s(period->kind, db->layout) +
+			  SETTLING_STEPS * db->layout.step_s;
 	LIST(uint64_t) sizes = {};
 
-	DB_EACH(row, store,
+	DB_EACH(row, db,
 		"SELECT id, size FROM parts WHERE release = ? AND kind = ? AND period = ?"
 		" ORDER BY size",
 		INT(period->release), INT(period->kind), INT(period->start)) {
@@ -122,42 +122,42 @@ static void choose_parts(struct compactor *compactor, const struct period *perio
 /* Returns the number of parts that were merged. */
 static int merge_some(struct compactor *compactor, const struct period *period)
 {
-	struct store *store = compactor->store;
+	struct db *db = compactor->db;
 	AUTO_CLEAR(part_list) struct part_list parts = {};
 	AUTO_CLEAR(part_list) struct part_list merged = {};
 	AUTO_CLEAR(row_ids) struct row_ids ids = {};
 
-	db_begin(store, DB_READ);
+	db_begin(db, DB_READ);
 	choose_parts(compactor, period, &ids);
 	LIST_EACH(id, &ids) {
-		if (db_load_part(store, *id, &parts))
+		if (db_load_part(db, *id, &parts))
 			continue;
 		note_damage(compactor, "part", *id);
 		ids.count = 0;
 	}
 
-	int err = db_end(store, compactor->error);
+	int err = db_end(db, compactor->error);
 	if (err || !ids.items || !ids.count)
 		return err;
-	if (merge_parts(&parts, store->layout, compactor->compaction, &merged)) {
+	if (merge_parts(&parts, db->layout, compactor->compaction, &merged)) {
 		note_damage(compactor, "a part beside", ids.items[0]);
 		return 0;
 	}
-	err = db_replace(store, &ids, db_delete_part, period->release, &merged, compactor->error);
+	err = db_replace(db, &ids, db_delete_part, period->release, &merged, compactor->error);
 	return err ? err : (int)ids.count;
 }
 
 static int merge_periods(struct compactor *compactor)
 {
-	struct store *store = compactor->store;
+	struct db *db = compactor->db;
 	LIST(struct period) periods = {};
 
-	db_begin(store, DB_READ);
-	DB_EACH(row, store, "SELECT release, period, kind FROM unmerged")
+	db_begin(db, DB_READ);
+	DB_EACH(row, db, "SELECT release, period, kind FROM unmerged")
 		*LIST_ADD(&periods) = (struct period){ rows_int(&row, 0), rows_int(&row, 1),
 						       (enum part_kind)rows_int(&row, 2) };
 
-	int err = db_end(store, compactor->error);
+	int err = db_end(db, compactor->error);
 	for (size_t i = 0; !err && i < periods.count; i++) {
 		while (!is_stopped(compactor) &&
 		       (err = merge_some(compactor, &periods.items[i])) > 0)
@@ -167,34 +167,34 @@ static int merge_periods(struct compactor *compactor)
 	free(periods.items);
 	if (err || !periods.count)
 		return err;
-	db_begin(store, DB_REARRANGE);
-	db_run(store, "DELETE FROM unmerged AS u WHERE 2 > (SELECT count(*) FROM parts p"
-		      " WHERE p.release = u.release AND p.kind = u.kind AND p.period = u.period)");
-	return db_end(store, compactor->error);
+	db_begin(db, DB_REARRANGE);
+	db_run(db, "DELETE FROM unmerged AS u WHERE 2 > (SELECT count(*) FROM parts p"
+		   " WHERE p.release = u.release AND p.kind = u.kind AND p.period = u.period)");
+	return db_end(db, compactor->error);
 }
 
 /* The grain's trees hold the same stacks. Readers turn to those before any step tree goes. */
 static int drop_step_trees(struct compactor *compactor)
 {
-	struct store *store = compactor->store;
+	struct db *db = compactor->db;
 	int64_t since = compactor->compaction->step_stacks_since;
 
-	db_begin(store, DB_REARRANGE);
-	db_run(store, "UPDATE store SET step_stacks_since = ?1 WHERE step_stacks_since < ?1",
+	db_begin(db, DB_REARRANGE);
+	db_run(db, "UPDATE store SET step_stacks_since = ?1 WHERE step_stacks_since < ?1",
 	       INT(since));
 	/* A clock that was ahead left the mark in the future, but dropped nothing past the data. */
-	db_run(store,
+	db_run(db,
 	       "UPDATE store SET step_stacks_since = min(step_stacks_since, max(?1,"
 	       " (SELECT coalesce(max(last_seen), 0) FROM releases))) WHERE step_stacks_since > ?1",
 	       INT(MAX(since, compactor->compaction->now)));
-	return db_end(store, compactor->error) ?:
-		       db_delete_parts(store, PART_STEP_TREE, since, compactor->compaction->stop,
+	return db_end(db, compactor->error) ?:
+		       db_delete_parts(db, PART_STEP_TREE, since, compactor->compaction->stop,
 				       compactor->error);
 }
 
-int store_compact(struct store *store, const struct compaction *compaction, struct error *error)
+int sqlite_compact(struct db *db, const struct compaction *compaction, struct error *error)
 {
-	struct compactor compactor = { store, compaction, .error = error };
+	struct compactor compactor = { db, compaction, .error = error };
 
 	int err = drop_step_trees(&compactor);
 	if (!err)

@@ -15,13 +15,13 @@
 
 static int wait_for_lock(void *context, int attempt)
 {
-	struct store *store = context;
+	struct db *db = context;
 	int64_t now_ns = clock_monotonic_ns();
 
 	if (!attempt)
-		store->busy_since_ns = now_ns;
+		db->busy_since_ns = now_ns;
 	usleep(BUSY_PAUSE_US);
-	return now_ns - store->busy_since_ns < BUSY_LIMIT_S * NS_PER_S;
+	return now_ns - db->busy_since_ns < BUSY_LIMIT_S * NS_PER_S;
 }
 
 void db_yield(void)
@@ -29,32 +29,32 @@ void db_yield(void)
 	usleep(2 * BUSY_PAUSE_US);
 }
 
-void db_wait_when_busy(struct store *store)
+void db_wait_when_busy(struct db *db)
 {
-	sqlite3_busy_handler(store->db, wait_for_lock, store);
+	sqlite3_busy_handler(db->file, wait_for_lock, db);
 }
 
-void db_fail(struct store *store, int err, const char *format, ...)
+void db_fail(struct db *db, int err, const char *format, ...)
 {
 	va_list args;
 
-	if (store->err)
+	if (db->err)
 		return;
-	store->err = err;
+	db->err = err;
 	va_start(args, format);
-	vsnprintf(store->error.text, sizeof(store->error.text), format, args);
+	vsnprintf(db->error.text, sizeof(db->error.text), format, args);
 	va_end(args);
 }
 
-void db_fail_damaged(struct store *store, const char *what, int64_t id)
+void db_fail_damaged(struct db *db, const char *what, int64_t id)
 {
-	db_fail(store, -EUCLEAN, "%s %lld in %s is damaged; run `stackshift check`", what,
-		(long long)id, store->location);
+	db_fail(db, -EUCLEAN, "%s %lld in %s is damaged; run `stackshift check`", what,
+		(long long)id, db->location);
 }
 
-static bool is_out_of_space(struct store *store, int code)
+static bool is_out_of_space(struct db *db, int code)
 {
-	int cause = sqlite3_system_errno(store->db);
+	int cause = sqlite3_system_errno(db->file);
 
 	if (code == SQLITE_FULL)
 		return true;
@@ -62,58 +62,57 @@ static bool is_out_of_space(struct store *store, int code)
 	       (cause == ENOSPC || cause == EDQUOT || cause == EFBIG);
 }
 
-void db_check(struct store *store, int code)
+void db_check(struct db *db, int code)
 {
-	const char *location = store->location;
+	const char *location = db->location;
 
 	if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
 		return;
 	if (code == SQLITE_NOMEM)
 		abort();
-	if (is_out_of_space(store, code))
-		db_fail(store, -ENOSPC, "the disk that holds %s is full", location);
+	if (is_out_of_space(db, code))
+		db_fail(db, -ENOSPC, "the disk that holds %s is full", location);
 	else if (code == SQLITE_BUSY)
-		db_fail(store, -EBUSY, "another process keeps %s locked", location);
+		db_fail(db, -EBUSY, "another process keeps %s locked", location);
 	else if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-		db_fail(store, -EUCLEAN, "%s/" DB_FILE_NAME " is damaged (%s); restore a backup",
+		db_fail(db, -EUCLEAN, "%s/" DB_FILE_NAME " is damaged (%s); restore a backup",
 			location, sqlite3_errstr(code));
 	else if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_PERM)
-		db_fail(store, -EACCES, "cannot use %s (%s); check its owner and permissions",
+		db_fail(db, -EACCES, "cannot use %s (%s); check its owner and permissions",
 			location, sqlite3_errstr(code));
 	else
-		db_fail(store, -EIO, "cannot use %s: %s", location, sqlite3_errmsg(store->db));
+		db_fail(db, -EIO, "cannot use %s: %s", location, sqlite3_errmsg(db->file));
 }
 
-int db_take_error(struct store *store, struct error *error)
+int db_take_error(struct db *db, struct error *error)
 {
-	int err = store->err;
+	int err = db->err;
 
-	store->err = 0;
-	return err ? error_set(error, err, "%s", store->error.text) : 0;
+	db->err = 0;
+	return err ? error_set(error, err, "%s", db->error.text) : 0;
 }
 
-static sqlite3_stmt *compile(struct store *store, const char *sql)
+static sqlite3_stmt *compile(struct db *db, const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
 
-	db_check(store, sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT,
-					   &statement, NULL));
+	db_check(db, sqlite3_prepare_v3(db->file, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+					NULL));
 	return statement;
 }
 
 /* A visitor may run the statement that is feeding it, and then gets a copy. */
-static struct rows find_statement(struct store *store, const char *sql)
+static struct rows find_statement(struct db *db, const char *sql)
 {
-	uint32_t at = idmap_get(&store->statement_positions, (uintptr_t)sql);
+	uint32_t at = idmap_get(&db->statement_positions, (uintptr_t)sql);
 
-	if (at != IDMAP_NONE && !sqlite3_stmt_busy(store->statements.items[at]))
-		return (struct rows){ store, store->statements.items[at], true };
+	if (at != IDMAP_NONE && !sqlite3_stmt_busy(db->statements.items[at]))
+		return (struct rows){ db, db->statements.items[at], true };
 
-	struct rows rows = { store, compile(store, sql), at == IDMAP_NONE };
+	struct rows rows = { db, compile(db, sql), at == IDMAP_NONE };
 	if (rows.statement && rows.is_cached) {
-		idmap_add(&store->statement_positions, (uintptr_t)sql,
-			  (uint32_t)store->statements.count);
-		*LIST_ADD(&store->statements) = rows.statement;
+		idmap_add(&db->statement_positions, (uintptr_t)sql, (uint32_t)db->statements.count);
+		*LIST_ADD(&db->statements) = rows.statement;
 	}
 	return rows;
 }
@@ -128,24 +127,24 @@ static int bind(sqlite3_stmt *statement, int number, const struct db_value *valu
 				   (uint64_t)value->number, SQLITE_STATIC);
 }
 
-struct rows db_prepare(struct store *store, const char *sql, const struct db_value *values)
+struct rows db_prepare(struct db *db, const char *sql, const struct db_value *values)
 {
-	if (store->err)
-		return (struct rows){ store };
+	if (db->err)
+		return (struct rows){ db };
 
-	struct rows rows = find_statement(store, sql);
-	for (int i = 0; !store->err && values[i].type != DB_END; i++)
-		db_check(store, bind(rows.statement, i + 1, &values[i]));
+	struct rows rows = find_statement(db, sql);
+	for (int i = 0; !db->err && values[i].type != DB_END; i++)
+		db_check(db, bind(rows.statement, i + 1, &values[i]));
 	return rows;
 }
 
 bool rows_next(struct rows *rows)
 {
-	if (rows->store->err || !rows->statement)
+	if (rows->db->err || !rows->statement)
 		return false;
 
 	int code = sqlite3_step(rows->statement);
-	db_check(rows->store, code);
+	db_check(rows->db, code);
 	return code == SQLITE_ROW;
 }
 
@@ -158,55 +157,55 @@ void rows_clear(struct rows *rows)
 	rows->statement = NULL;
 }
 
-int64_t db_get_values(struct store *store, const char *sql, const struct db_value *values)
+int64_t db_get_values(struct db *db, const char *sql, const struct db_value *values)
 {
-	AUTO_CLEAR(rows) struct rows rows = db_prepare(store, sql, values);
+	AUTO_CLEAR(rows) struct rows rows = db_prepare(db, sql, values);
 
 	return rows_next(&rows) ? rows_int(&rows, 0) : 0;
 }
 
-int64_t db_run_values(struct store *store, const char *sql, const struct db_value *values)
+int64_t db_run_values(struct db *db, const char *sql, const struct db_value *values)
 {
-	AUTO_CLEAR(rows) struct rows rows = db_prepare(store, sql, values);
+	AUTO_CLEAR(rows) struct rows rows = db_prepare(db, sql, values);
 
 	while (rows_next(&rows))
 		continue;
-	return store->err ? 0 : sqlite3_changes64(store->db);
+	return db->err ? 0 : sqlite3_changes64(db->file);
 }
 
-void db_script(struct store *store, const char *sql)
+void db_script(struct db *db, const char *sql)
 {
-	if (!store->err)
-		db_check(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
+	if (!db->err)
+		db_check(db, sqlite3_exec(db->file, sql, NULL, NULL, NULL));
 }
 
-void db_begin(struct store *store, enum db_access access)
+void db_begin(struct db *db, enum db_access access)
 {
-	if (store->depth++) {
-		assert(access == DB_READ && !store->is_writing);
+	if (db->depth++) {
+		assert(access == DB_READ && !db->is_writing);
 		return;
 	}
-	store->is_writing = access != DB_READ;
-	if (!store->is_writing) {
-		db_run(store, "BEGIN");
+	db->is_writing = access != DB_READ;
+	if (!db->is_writing) {
+		db_run(db, "BEGIN");
 		return;
 	}
-	if (store->skips_sync != (access == DB_REARRANGE)) {
-		db_script(store, store->skips_sync ? "PRAGMA synchronous = FULL" :
-						     "PRAGMA synchronous = NORMAL");
-		store->skips_sync ^= !store->err;
+	if (db->skips_sync != (access == DB_REARRANGE)) {
+		db_script(db, db->skips_sync ? "PRAGMA synchronous = FULL" :
+					       "PRAGMA synchronous = NORMAL");
+		db->skips_sync ^= !db->err;
 	}
-	db_run(store, "BEGIN IMMEDIATE");
+	db_run(db, "BEGIN IMMEDIATE");
 }
 
-int db_end(struct store *store, struct error *error)
+int db_end(struct db *db, struct error *error)
 {
-	if (--store->depth)
-		return db_take_error(store, error);
+	if (--db->depth)
+		return db_take_error(db, error);
 	/* SQLite ends a transaction by itself after some errors. */
-	if (!sqlite3_get_autocommit(store->db))
-		db_run(store, "COMMIT");
-	if (!sqlite3_get_autocommit(store->db))
-		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-	return db_take_error(store, error);
+	if (!sqlite3_get_autocommit(db->file))
+		db_run(db, "COMMIT");
+	if (!sqlite3_get_autocommit(db->file))
+		sqlite3_exec(db->file, "ROLLBACK", NULL, NULL, NULL);
+	return db_take_error(db, error);
 }

@@ -9,8 +9,9 @@
 #include <sqlite3.h>
 
 #include "base/buf.h"
+#include "store/backend.h"
+#include "store/layout.h"
 #include "store/renames.h"
-#include "store/store.h"
 
 #define DB_FILE_NAME "stackshift.db"
 
@@ -19,8 +20,8 @@ struct claim {
 	int fd;
 };
 
-struct store {
-	sqlite3 *db;
+struct db {
+	sqlite3 *file;
 	char *location, *cache_dir;
 	struct store_layout layout;
 	LIST(struct claim) claims;
@@ -40,26 +41,34 @@ struct store {
 	int64_t renames_revision;
 };
 
+STORE_BACKEND(sqlite, db);
+DEFINE_AUTO(db, struct db, sqlite_close)
+
+/* These have no counterpart in ClickHouse. */
+int sqlite_claim_serving(struct db *db, struct error *error);
+int sqlite_backup(struct db *db, const char *folder, struct error *error);
+int sqlite_check(struct db *db, const struct check_visitor *visitor, struct store_inventory *out,
+		 struct error *error);
+
 enum db_access {
 	DB_READ,
 	DB_WRITE,
 	DB_REARRANGE, /* a write that a power cut may undo as a whole, which spares a sync */
 };
 
-void db_begin(struct store *store, enum db_access access);
-int db_end(struct store *store, struct error *error);
+void db_begin(struct db *db, enum db_access access);
+int db_end(struct db *db, struct error *error);
 /* Fails the transaction, unless it has failed already. */
-void db_fail(struct store *store, int err, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+void db_fail(struct db *db, int err, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* The same for a result code of SQLite, unless that means success. */
-void db_check(struct store *store, int code);
-void db_fail_damaged(struct store *store, const char *what, int64_t id);
+void db_check(struct db *db, int code);
+void db_fail_damaged(struct db *db, const char *what, int64_t id);
 /* Returns and forgets the failure of statements that ran outside a transaction. */
-int db_take_error(struct store *store, struct error *error);
+int db_take_error(struct db *db, struct error *error);
 /* Between the transactions of a long job: lets a waiting writer have its turn. */
 void db_yield(void);
 /* Waits for other writers rather than fail. */
-void db_wait_when_busy(struct store *store);
+void db_wait_when_busy(struct db *db);
 
 /* A statement's parameter. What it points to must last as long as the rows are read. */
 struct db_value {
@@ -83,29 +92,29 @@ struct db_value {
 #define VALUES(...) ((const struct db_value[]){ __VA_ARGS__ __VA_OPT__(, ){ DB_END } })
 
 struct rows {
-	struct store *store;
+	struct db *db;
 	sqlite3_stmt *statement;
 	bool is_cached;
 };
 
 /* sql must be a literal: its address finds the prepared statement. Clear the rows before db_end. */
-struct rows db_prepare(struct store *store, const char *sql, const struct db_value *values);
+struct rows db_prepare(struct db *db, const char *sql, const struct db_value *values);
 bool rows_next(struct rows *rows);
 void rows_clear(struct rows *rows);
 
 /* Declares `row` and runs the loop's body for each row. */
-#define DB_EACH(row, store, sql, ...)                                                        \
-	for (AUTO_CLEAR(rows) struct rows row = db_prepare(store, sql, VALUES(__VA_ARGS__)); \
+#define DB_EACH(row, db, sql, ...)                                                        \
+	for (AUTO_CLEAR(rows) struct rows row = db_prepare(db, sql, VALUES(__VA_ARGS__)); \
 	     rows_next(&row);)
 
 /* The first column of the first row; 0 if there is none. */
-#define db_get(store, sql, ...) db_get_values(store, sql, VALUES(__VA_ARGS__))
-int64_t db_get_values(struct store *store, const char *sql, const struct db_value *values);
+#define db_get(db, sql, ...) db_get_values(db, sql, VALUES(__VA_ARGS__))
+int64_t db_get_values(struct db *db, const char *sql, const struct db_value *values);
 /* Returns the number of rows changed. */
-#define db_run(store, sql, ...) db_run_values(store, sql, VALUES(__VA_ARGS__))
-int64_t db_run_values(struct store *store, const char *sql, const struct db_value *values);
+#define db_run(db, sql, ...) db_run_values(db, sql, VALUES(__VA_ARGS__))
+int64_t db_run_values(struct db *db, const char *sql, const struct db_value *values);
 /* Several statements, which are not kept. */
-void db_script(struct store *store, const char *sql);
+void db_script(struct db *db, const char *sql);
 
 /* Text and bytes last until the next row. */
 static inline int64_t rows_int(const struct rows *rows, int column)

@@ -1,7 +1,7 @@
 /* Each step leaves a store that reads right, so the work can end, or be killed, anywhere. */
 #include "base/timestamp.h"
-#include "store/parts/fold.h"
 #include "store/parts/merge.h"
+#include "store/parts/tree_fold.h"
 #include "store/sqlite/tables.h"
 #include "store/sqlite/wal.h"
 #include "store/upkeep.h"
@@ -12,16 +12,11 @@
 #define KEPT_FREE_PART 16
 
 struct reaper {
-	struct store *store;
+	struct db *db;
 	const struct expiry *expiry;
 	int64_t detail_before, all_before;
 	struct error *error;
 };
-
-int64_t store_expiry_period_s(const struct store *store)
-{
-	return part_period_s(PART_LONG_TREE, store->layout);
-}
 
 static bool is_stopped(const struct reaper *reaper)
 {
@@ -34,36 +29,35 @@ static bool is_stopped(const struct reaper *reaper)
  */
 static int mark_detail(struct reaper *reaper)
 {
-	struct store *store = reaper->store;
-	int64_t period_s = store_expiry_period_s(store);
+	struct db *db = reaper->db;
+	int64_t period_s = layout_period_s(db->layout);
 
-	db_begin(store, DB_REARRANGE);
+	db_begin(db, DB_REARRANGE);
 
-	int64_t last = db_get(store,
-			      "SELECT max(period) + 1 FROM parts WHERE kind = ? AND period < ?",
+	int64_t last = db_get(db, "SELECT max(period) + 1 FROM parts WHERE kind = ? AND period < ?",
 			      INT(PART_GRAIN_TREE), INT(reaper->detail_before));
-	db_run(store, "UPDATE store SET detail_since = ?1 WHERE detail_since < ?1",
+	db_run(db, "UPDATE store SET detail_since = ?1 WHERE detail_since < ?1",
 	       INT(timestamp_floor(last + period_s - 1, period_s)));
 	reaper->detail_before = MIN(reaper->detail_before,
-				    db_get(store, "SELECT detail_since FROM store"));
-	return db_end(store, reaper->error);
+				    db_get(db, "SELECT detail_since FROM store"));
+	return db_end(db, reaper->error);
 }
 
 /* A damaged tree is left out: keeping it would stop all expiry behind it. */
 static void gather_trees(struct reaper *reaper, int64_t release, int64_t period,
 			 struct row_ids *ids, struct calltree *tree)
 {
-	struct store *store = reaper->store;
+	struct db *db = reaper->db;
 	size_t max_nodes = reaper->expiry->period_tree_nodes;
 
-	DB_EACH(row, store,
+	DB_EACH(row, db,
 		"SELECT id FROM parts WHERE release = ? AND kind = ? AND period >= ? AND period < ?",
 		INT(release), INT(PART_GRAIN_TREE), INT(period),
-		INT(period + store_expiry_period_s(store))) {
+		INT(period + layout_period_s(db->layout))) {
 		AUTO_CLEAR(part_list) struct part_list parts = {};
 
 		*LIST_ADD(ids) = rows_int(&row, 0);
-		if (db_load_part(store, rows_int(&row, 0), &parts))
+		if (db_load_part(db, rows_int(&row, 0), &parts))
 			merge_add_tree(parts.items, tree);
 		/* The rest make another part, and compaction merges the two. */
 		if (tree->nodes.count > 8 * max_nodes)
@@ -74,27 +68,26 @@ static void gather_trees(struct reaper *reaper, int64_t release, int64_t period,
 /* Rolls up the oldest grain trees of one release. Returns how many they were. */
 static int roll_up_some(struct reaper *reaper)
 {
-	struct store *store = reaper->store;
+	struct db *db = reaper->db;
 	struct compaction bounds = { .grain_tree_nodes = reaper->expiry->period_tree_nodes };
 	AUTO(calltree) struct calltree *tree = calltree_new();
 	AUTO_CLEAR(part_list) struct part_list rolled = {};
 	AUTO_CLEAR(row_ids) struct row_ids ids = {};
 	int64_t release = 0, period = 0;
 
-	db_begin(store, DB_READ);
-	DB_EACH(row, store,
-		"SELECT release, period FROM parts WHERE kind = ? AND period < ? LIMIT 1",
+	db_begin(db, DB_READ);
+	DB_EACH(row, db, "SELECT release, period FROM parts WHERE kind = ? AND period < ? LIMIT 1",
 		INT(PART_GRAIN_TREE), INT(reaper->detail_before)) {
 		release = rows_int(&row, 0);
-		period = timestamp_floor(rows_int(&row, 1), store_expiry_period_s(store));
+		period = timestamp_floor(rows_int(&row, 1), layout_period_s(db->layout));
 		gather_trees(reaper, release, period, &ids, tree);
 	}
 
-	int err = db_end(store, reaper->error);
+	int err = db_end(db, reaper->error);
 	if (err || !ids.count)
 		return err;
-	fold_add_tree_part(&rolled, PART_LONG_TREE, period, tree, &bounds);
-	err = db_replace(store, &ids, db_delete_part, release, &rolled, reaper->error);
+	tree_fold_add_part(&rolled, PART_LONG_TREE, period, tree, &bounds);
+	err = db_replace(db, &ids, db_delete_part, release, &rolled, reaper->error);
 	return err ? err : (int)ids.count;
 }
 
@@ -114,7 +107,7 @@ static int delete_parts(struct reaper *reaper)
 	int err = 0;
 
 	for (size_t i = 0; !err && !is_stopped(reaper) && i < ARRAY_SIZE(horizons); i++)
-		err = db_delete_parts(reaper->store, horizons[i].kind, horizons[i].before,
+		err = db_delete_parts(reaper->db, horizons[i].kind, horizons[i].before,
 				      reaper->expiry->stop, reaper->error);
 	return err;
 }
@@ -123,10 +116,10 @@ static int delete_parts(struct reaper *reaper)
 static int delete_rows(struct reaper *reaper, const char *sql, int64_t before, int64_t at_once)
 {
 	for (;;) {
-		db_begin(reaper->store, DB_REARRANGE);
+		db_begin(reaper->db, DB_REARRANGE);
 
-		int64_t deleted = db_run(reaper->store, sql, INT(before), INT(at_once));
-		int err = db_end(reaper->store, reaper->error);
+		int64_t deleted = db_run(reaper->db, sql, INT(before), INT(at_once));
+		int err = db_end(reaper->db, reaper->error);
 		if (err || deleted < at_once || is_stopped(reaper))
 			return err;
 		db_yield();
@@ -172,34 +165,33 @@ static int delete_catalog(struct reaper *reaper)
 
 static int shrink_file(struct reaper *reaper)
 {
-	struct store *store = reaper->store;
+	struct db *db = reaper->db;
 
 	for (;;) {
-		db_begin(store, DB_REARRANGE);
+		db_begin(db, DB_REARRANGE);
 
-		int64_t free_pages = db_get(store, "PRAGMA freelist_count");
-		bool has_spare = free_pages >
-				 MIN(KEPT_FREE_PAGES,
-				     db_get(store, "PRAGMA page_count") / KEPT_FREE_PART);
+		int64_t free_pages = db_get(db, "PRAGMA freelist_count");
+		bool has_spare = free_pages > MIN(KEPT_FREE_PAGES,
+						  db_get(db, "PRAGMA page_count") / KEPT_FREE_PART);
 		if (has_spare)
-			db_run(store, "PRAGMA incremental_vacuum(512)");
+			db_run(db, "PRAGMA incremental_vacuum(512)");
 		/* A file that was vacuumed by hand may have lost the ability. */
-		has_spare &= db_get(store, "PRAGMA freelist_count") < free_pages;
+		has_spare &= db_get(db, "PRAGMA freelist_count") < free_pages;
 
-		int err = db_end(store, reaper->error);
+		int err = db_end(db, reaper->error);
 		if (err || !has_spare || is_stopped(reaper)) {
-			db_checkpoint(store);
+			db_checkpoint(db);
 			return err;
 		}
 		db_yield();
 	}
 }
 
-int store_expire(struct store *store, const struct expiry *expiry, struct error *error)
+int sqlite_expire(struct db *db, const struct expiry *expiry, struct error *error)
 {
-	int64_t period_s = store_expiry_period_s(store);
+	int64_t period_s = layout_period_s(db->layout);
 	int64_t all_before = timestamp_floor(MAX(expiry->all_before, 0), period_s);
-	struct reaper reaper = { store, expiry,
+	struct reaper reaper = { db, expiry,
 				 timestamp_floor(MAX(expiry->detail_before, all_before), period_s),
 				 all_before, error };
 

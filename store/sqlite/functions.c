@@ -6,15 +6,14 @@
 #include "store/sqlite/tables.h"
 #include "store/symbols.h"
 
-#define SQL_FUNCTION_COLUMNS "id, name, variant, file, module, line, flags"
 #define SQL_NOT_RENAMED "id NOT IN (SELECT old FROM renames)"
 
 _Static_assert(FRAME_FLAG_UNNAMED == 4, "the index unnamed_functions has this value");
 
 /* The latest sighting that knows a file says where the function is. */
-void db_put_function(struct store *store, const struct function *function, int64_t day)
+void db_put_function(struct db *db, const struct function *function, int64_t day)
 {
-	db_run(store,
+	db_run(db,
 	       "INSERT INTO functions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
 	       " ON CONFLICT DO UPDATE SET"
 	       " file = iif(file = '' OR (?4 != '' AND ?8 >= last_day), ?4, file),"
@@ -26,33 +25,40 @@ void db_put_function(struct store *store, const struct function *function, int64
 	       INT(function->flags), INT(day));
 }
 
-static void add_function(struct function_list *list, const struct rows *row)
+struct function db_function(const struct rows *row)
 {
-	function_list_add(list, &(struct function){ (uint64_t)rows_int(row, 0), rows_text(row, 1),
-						    rows_text(row, 2), rows_text(row, 3),
-						    rows_text(row, 4), (uint32_t)rows_int(row, 5),
-						    (uint32_t)rows_int(row, 6) });
+	return (struct function){ (uint64_t)rows_int(row, 0), rows_text(row, 1),
+				  rows_text(row, 2),	      rows_text(row, 3),
+				  rows_text(row, 4),	      (uint32_t)rows_int(row, 5),
+				  (uint32_t)rows_int(row, 6) };
 }
 
-int store_get_functions(struct store *store, const uint64_t *ids, size_t count,
-			struct function_list *out, struct error *error)
+static void add_function(struct function_list *list, const struct rows *row)
 {
-	db_begin(store, DB_READ);
+	struct function function = db_function(row);
+
+	function_list_add(list, &function);
+}
+
+int sqlite_get_functions(struct db *db, const uint64_t *ids, size_t count,
+			 struct function_list *out, struct error *error)
+{
+	db_begin(db, DB_READ);
 	for (size_t i = 0; i < count; i++) {
 		size_t before = out->count;
 
-		DB_EACH(row, store, "SELECT " SQL_FUNCTION_COLUMNS " FROM functions WHERE id = ?",
+		DB_EACH(row, db, "SELECT " SQL_FUNCTION_COLUMNS " FROM functions WHERE id = ?",
 			INT(ids[i]))
 			add_function(out, &row);
 		if (out->count == before)
 			function_list_add(out,
 					  &(struct function){ ids[i], FRAME_UNKNOWN, "", "", "" });
 	}
-	return db_end(store, error);
+	return db_end(db, error);
 }
 
-int store_find_functions(struct store *store, const char *name, enum name_match match, size_t limit,
-			 struct function_list *out, struct error *error)
+int sqlite_find_functions(struct db *db, const char *name, enum name_match match, size_t limit,
+			  struct function_list *out, struct error *error)
 {
 	static const char *const queries[] = {
 		[NAME_EQUALS] = "SELECT " SQL_FUNCTION_COLUMNS " FROM functions WHERE name = ?"
@@ -62,98 +68,97 @@ int store_find_functions(struct store *store, const char *name, enum name_match 
 				  " ORDER BY length(name), name, variant LIMIT ?",
 	};
 
-	db_begin(store, DB_READ);
-	DB_EACH(row, store, queries[match], TEXT(name), INT(MIN(limit, (size_t)INT64_MAX)))
+	db_begin(db, DB_READ);
+	DB_EACH(row, db, queries[match], TEXT(name), INT(MIN(limit, (size_t)INT64_MAX)))
 		add_function(out, &row);
-	return db_end(store, error);
+	return db_end(db, error);
 }
 
-int store_list_unnamed(struct store *store, const char *build_id, struct function_list *out,
-		       struct error *error)
+int sqlite_list_unnamed(struct db *db, const char *build_id, struct function_list *out,
+			struct error *error)
 {
-	db_begin(store, DB_READ);
-	DB_EACH(row, store,
+	db_begin(db, DB_READ);
+	DB_EACH(row, db,
 		"SELECT " SQL_FUNCTION_COLUMNS " FROM functions WHERE variant = ? AND flags & 4",
 		TEXT(build_id))
 		add_function(out, &row);
-	return db_end(store, error);
+	return db_end(db, error);
 }
 
-int store_rename_functions(struct store *store, const struct rename *renames, size_t count,
-			   struct error *error)
+int sqlite_rename_functions(struct db *db, const struct rename *renames, size_t count,
+			    struct error *error)
 {
 	int64_t changed = 0;
 
-	db_begin(store, DB_WRITE);
+	db_begin(db, DB_WRITE);
 	for (const struct rename *rename = renames; rename < renames + count; rename++) {
-		db_put_function(store, &rename->to,
-				db_get(store, "SELECT last_day FROM functions WHERE id = ?",
+		db_put_function(db, &rename->to,
+				db_get(db, "SELECT last_day FROM functions WHERE id = ?",
 				       INT(rename->from)));
-		changed += db_run(store,
+		changed += db_run(db,
 				  "INSERT INTO renames VALUES (?1, ?2)"
 				  " ON CONFLICT DO UPDATE SET new = ?2 WHERE new != ?2",
 				  INT(rename->from), INT(rename->to.id));
 	}
 	if (changed) {
-		int64_t revision = db_next_revision(store);
+		int64_t revision = db_next_revision(db);
 
-		db_run(store, "UPDATE store SET renames_revision = ?", INT(revision));
-		db_run(store, "UPDATE services SET revision = ?", INT(revision));
+		db_run(db, "UPDATE store SET renames_revision = ?", INT(revision));
+		db_run(db, "UPDATE services SET revision = ?", INT(revision));
 	}
-	return db_end(store, error);
+	return db_end(db, error);
 }
 
-const struct renames *db_renames(struct store *store)
+const struct renames *db_renames(struct db *db)
 {
-	int64_t revision = db_get(store, "SELECT renames_revision FROM store");
+	int64_t revision = db_get(db, "SELECT renames_revision FROM store");
 
-	if (store->err || revision == store->renames_revision)
-		return &store->renames;
-	renames_clear(&store->renames);
-	DB_EACH(row, store, "SELECT old, new FROM renames")
-		renames_add(&store->renames, (uint64_t)rows_int(&row, 0),
-			    (uint64_t)rows_int(&row, 1));
-	store->renames_revision = store->err ? -1 : revision;
-	return &store->renames;
+	if (db->err || revision == db->renames_revision)
+		return &db->renames;
+	renames_clear(&db->renames);
+	DB_EACH(row, db, "SELECT old, new FROM renames")
+		renames_add(&db->renames, (uint64_t)rows_int(&row, 0), (uint64_t)rows_int(&row, 1));
+	db->renames_revision = db->err ? -1 : revision;
+	return &db->renames;
 }
 
-void db_use_symbols(struct store *store, const char *build_id, int64_t time)
+void db_use_symbols(struct db *db, const char *build_id, int64_t time)
 {
-	db_run(store,
+	db_run(db,
 	       "INSERT INTO symbol_uses VALUES (?1, ?2)"
 	       " ON CONFLICT DO UPDATE SET last_day = ?2 WHERE last_day < ?2",
 	       TEXT(build_id), INT(timestamp_floor(time, DAY_S)));
 }
 
-int store_put_symbols(struct store *store, const char *build_id, uint32_t quality,
-		      const void *table, size_t size, bool *stored, struct error *error)
+int sqlite_put_symbols(struct db *db, const char *build_id, uint32_t quality, const void *table,
+		       size_t size, bool *stored, struct error *error)
 {
-	db_begin(store, DB_WRITE);
-	db_require_room(store);
-	db_use_symbols(store, build_id, clock_unix_s());
+	db_begin(db, DB_WRITE);
+	db_require_room(db);
+	db_use_symbols(db, build_id, clock_unix_s());
 
-	bool changed = db_run(store,
+	bool changed = db_run(db,
 			      "INSERT INTO symbols VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
 			      " SET quality = ?2, address_table = ?3 WHERE quality < ?2",
 			      TEXT(build_id), INT(quality), BLOB(table, size));
-	int err = db_end(store, error);
+	int err = db_end(db, error);
 	if (!err && stored)
 		*stored = changed;
 	return err;
 }
 
-int store_get_symbols(struct store *store, const char *build_id, uint32_t *quality,
-		      struct buf *table, struct error *error)
+int sqlite_get_symbols(struct db *db, const char *build_id, uint32_t *quality, struct buf *table,
+		       struct error *error)
 {
-	db_begin(store, DB_READ);
-	*quality = (uint32_t)db_get(store, "SELECT quality FROM symbols WHERE build_id = ?",
+	db_begin(db, DB_READ);
+	*quality = (uint32_t)db_get(db, "SELECT quality FROM symbols WHERE build_id = ?",
 				    TEXT(build_id));
 	if (table)
-		DB_EACH(row, store, "SELECT address_table FROM symbols WHERE build_id = ?",
+		DB_EACH(row, db, "SELECT address_table FROM symbols WHERE build_id = ?",
 			TEXT(build_id)) {
 			struct buf bytes = rows_bytes(&row, 0);
 
 			buf_add(table, bytes.data, bytes.size);
 		}
-	return db_end(store, error);
+	return db_end(db, error);
 }

@@ -19,32 +19,31 @@ struct cell db_slice_cell(const struct rows *row)
 			      .unnamed_ns = (uint64_t)rows_int(row, 6) };
 }
 
-static void add_part(struct store *store, int64_t release, const struct part *part)
+static void add_part(struct db *db, int64_t release, const struct part *part)
 {
-	db_run(store,
+	db_run(db,
 	       "INSERT INTO parts (kind, release, period, size, checksum, head)"
 	       " VALUES (?, ?, ?, ?, ?, ?)",
 	       INT(part->kind), INT(release), INT(part->period), INT(part_size(part)),
 	       INT(part_checksum(part)), BLOB(part->head.data, part->head.size));
 
-	int64_t id = sqlite3_last_insert_rowid(store->db);
+	int64_t id = sqlite3_last_insert_rowid(db->file);
 	LIST_EACH(chunk, &part->chunks)
-		db_run(store, "INSERT INTO chunks VALUES (?, ?, ?)", INT(id),
+		db_run(db, "INSERT INTO chunks VALUES (?, ?, ?)", INT(id),
 		       INT(db_chunk_key(chunk->first_function)),
 		       BLOB(chunk->bytes.data, chunk->bytes.size));
-	db_run(store,
+	db_run(db,
 	       "INSERT OR IGNORE INTO unmerged SELECT release, kind, period FROM parts"
 	       " WHERE release = ? AND kind = ? AND period = ? AND id != ? LIMIT 1",
 	       INT(release), INT(part->kind), INT(part->period), INT(id));
 }
 
-bool db_load_part(struct store *store, int64_t id, struct part_list *out)
+bool db_load_part(struct db *db, int64_t id, struct part_list *out)
 {
 	struct part *part = LIST_ADD(out);
 	uint64_t checksum = 0;
 
-	DB_EACH(row, store, "SELECT kind, period, head, checksum FROM parts WHERE id = ?",
-		INT(id)) {
+	DB_EACH(row, db, "SELECT kind, period, head, checksum FROM parts WHERE id = ?", INT(id)) {
 		struct buf head = rows_bytes(&row, 2);
 
 		part->kind = (enum part_kind)rows_int(&row, 0);
@@ -52,7 +51,7 @@ bool db_load_part(struct store *store, int64_t id, struct part_list *out)
 		checksum = (uint64_t)rows_int(&row, 3);
 		buf_add(&part->head, head.data, head.size);
 	}
-	DB_EACH(row, store,
+	DB_EACH(row, db,
 		"SELECT first_function, bytes FROM chunks WHERE part = ? ORDER BY first_function",
 		INT(id)) {
 		struct chunk *chunk = LIST_ADD(&part->chunks);
@@ -64,42 +63,42 @@ bool db_load_part(struct store *store, int64_t id, struct part_list *out)
 	return checksum == part_checksum(part);
 }
 
-bool db_delete_part(struct store *store, int64_t id)
+bool db_delete_part(struct db *db, int64_t id)
 {
-	db_run(store, "DELETE FROM chunks WHERE part = ?", INT(id));
-	return db_run(store, "DELETE FROM parts WHERE id = ?", INT(id));
+	db_run(db, "DELETE FROM chunks WHERE part = ?", INT(id));
+	return db_run(db, "DELETE FROM parts WHERE id = ?", INT(id));
 }
 
-bool db_delete_slice(struct store *store, int64_t id)
+bool db_delete_slice(struct db *db, int64_t id)
 {
-	return db_run(store, "DELETE FROM slices WHERE id = ?", INT(id));
+	return db_run(db, "DELETE FROM slices WHERE id = ?", INT(id));
 }
 
-int db_replace(struct store *store, const struct row_ids *inputs, row_deleter *delete_input,
+int db_replace(struct db *db, const struct row_ids *inputs, row_deleter *delete_input,
 	       int64_t release, const struct part_list *parts, struct error *error)
 {
-	db_begin(store, DB_REARRANGE);
+	db_begin(db, DB_REARRANGE);
 	LIST_EACH(id, inputs)
-		if (!delete_input(store, *id))
-			db_fail(store, -ESTALE, "another compaction came first");
+		if (!delete_input(db, *id))
+			db_fail(db, -ESTALE, "another compaction came first");
 	LIST_EACH(part, parts)
-		add_part(store, release, part);
+		add_part(db, release, part);
 
-	int err = db_end(store, error);
+	int err = db_end(db, error);
 	return err == -ESTALE ? 0 : err;
 }
 
-int db_delete_parts(struct store *store, enum part_kind kind, int64_t before,
-		    const _Atomic bool *stop, struct error *error)
+int db_delete_parts(struct db *db, enum part_kind kind, int64_t before, const _Atomic bool *stop,
+		    struct error *error)
 {
 	for (;;) {
 		AUTO_CLEAR(row_ids) struct row_ids ids = {};
 		int64_t bytes = 0;
 		bool is_full = false;
 
-		db_begin(store, DB_REARRANGE);
-		DB_EACH(row, store, "SELECT id, size FROM parts WHERE kind = ? AND period <= ?",
-			INT(kind), INT(before - part_period_s(kind, store->layout))) {
+		db_begin(db, DB_REARRANGE);
+		DB_EACH(row, db, "SELECT id, size FROM parts WHERE kind = ? AND period <= ?",
+			INT(kind), INT(before - part_period_s(kind, db->layout))) {
 			*LIST_ADD(&ids) = rows_int(&row, 0);
 			bytes += rows_int(&row, 1);
 			is_full = bytes > DELETED_BYTES_AT_ONCE ||
@@ -108,9 +107,9 @@ int db_delete_parts(struct store *store, enum part_kind kind, int64_t before,
 				break;
 		}
 		LIST_EACH(id, &ids)
-			db_delete_part(store, *id);
+			db_delete_part(db, *id);
 
-		int err = db_end(store, error);
+		int err = db_end(db, error);
 		if (err || !is_full || (stop && *stop))
 			return err;
 		db_yield();

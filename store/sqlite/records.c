@@ -2,38 +2,37 @@
 
 #include "store/sqlite/db.h"
 
-int store_put_records(struct store *store, const struct record *records, size_t count,
-		      struct error *error)
+int sqlite_put_records(struct db *db, const struct record *records, size_t count,
+		       struct error *error)
 {
-	db_begin(store, DB_WRITE);
+	db_begin(db, DB_WRITE);
 	for (size_t i = 0; i < count; i++) {
 		const struct record *record = &records[i];
 
 		if (record->body)
-			db_run(store,
-			       "REPLACE INTO records VALUES (?, ?, coalesce(?, ''), ?, ?, ?)",
+			db_run(db, "REPLACE INTO records VALUES (?, ?, coalesce(?, ''), ?, ?, ?)",
 			       INT(record->collection), TEXT(record->id), TEXT(record->service),
 			       INT(record->time), INT(record->is_open), TEXT(record->body));
 		else
-			db_run(store, "DELETE FROM records WHERE collection = ? AND id = ?",
+			db_run(db, "DELETE FROM records WHERE collection = ? AND id = ?",
 			       INT(record->collection), TEXT(record->id));
 		if (!i || record->collection != records[i - 1].collection)
-			db_run(store,
+			db_run(db,
 			       "INSERT INTO collections VALUES (?, 1)"
 			       " ON CONFLICT DO UPDATE SET revision = revision + 1",
 			       INT(record->collection));
 	}
-	return db_end(store, error);
+	return db_end(db, error);
 }
 
-int store_records_revision(struct store *store, enum collection collection, uint64_t *out,
-			   struct error *error)
+int sqlite_records_revision(struct db *db, enum collection collection, uint64_t *out,
+			    struct error *error)
 {
-	db_begin(store, DB_READ);
+	db_begin(db, DB_READ);
 
-	int64_t revision = db_get(store, "SELECT revision FROM collections WHERE collection = ?",
+	int64_t revision = db_get(db, "SELECT revision FROM collections WHERE collection = ?",
 				  INT(collection));
-	int err = db_end(store, error);
+	int err = db_end(db, error);
 	if (!err)
 		*out = (uint64_t)revision;
 	return err;
@@ -59,14 +58,14 @@ static const char *choose_scan(const struct records_query *query)
 	return SQL_SCAN("INDEXED BY records_by_time", "?2 IS NULL");
 }
 
-int store_scan_records(struct store *store, const struct records_query *query,
-		       int (*visit)(void *context, const struct record *record), void *context,
-		       struct error *error)
+int sqlite_scan_records(struct db *db, const struct records_query *query,
+			int (*visit)(void *context, const struct record *record), void *context,
+			struct error *error)
 {
 	int verdict = 0;
 
-	db_begin(store, DB_READ);
-	DB_EACH(row, store, choose_scan(query), INT(query->collection), TEXT(query->service),
+	db_begin(db, DB_READ);
+	DB_EACH(row, db, choose_scan(query), INT(query->collection), TEXT(query->service),
 		TEXT(query->id_prefix ? query->id_prefix : ""), INT(query->from), INT(query->to),
 		INT(query->without_bodies)) {
 		verdict = visit(context, &(struct record){ query->collection, rows_text(&row, 0),
@@ -76,6 +75,6 @@ int store_scan_records(struct store *store, const struct records_query *query,
 			break;
 	}
 
-	int err = db_end(store, error);
+	int err = db_end(db, error);
 	return err ? err : verdict;
 }

@@ -20,34 +20,34 @@
  * either uses the log, which then cannot start over, or the file alone, which then cannot be
  * written.
  */
-static bool guard_begin(struct store *store)
+static bool guard_begin(struct db *db)
 {
-	if (!store->guard && sqlite3_open_v2(sqlite3_db_filename(store->db, "main"), &store->guard,
-					     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
-		sqlite3_close(MOVE(store->guard));
-	return store->guard &&
-	       !sqlite3_exec(store->guard, "BEGIN; PRAGMA user_version", NULL, NULL, NULL);
+	if (!db->guard && sqlite3_open_v2(sqlite3_db_filename(db->file, "main"), &db->guard,
+					  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
+		sqlite3_close(MOVE(db->guard));
+	return db->guard &&
+	       !sqlite3_exec(db->guard, "BEGIN; PRAGMA user_version", NULL, NULL, NULL);
 }
 
-static void guard_end(struct store *store)
+static void guard_end(struct db *db)
 {
-	if (store->guard && !sqlite3_get_autocommit(store->guard))
-		sqlite3_exec(store->guard, "ROLLBACK", NULL, NULL, NULL);
+	if (db->guard && !sqlite3_get_autocommit(db->guard))
+		sqlite3_exec(db->guard, "ROLLBACK", NULL, NULL, NULL);
 }
 
-int db_checkpoint(struct store *store)
+int db_checkpoint(struct db *db)
 {
 	int copied = -1;
 
-	if (guard_begin(store))
-		sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_PASSIVE, NULL,
+	if (guard_begin(db))
+		sqlite3_wal_checkpoint_v2(db->file, "main", SQLITE_CHECKPOINT_PASSIVE, NULL,
 					  &copied);
-	guard_end(store);
+	guard_end(db);
 	return copied;
 }
 
 struct patience {
-	struct store *store;
+	struct db *db;
 	int64_t until_ns;
 };
 
@@ -59,52 +59,52 @@ static int wait_a_while(void *context, int attempt)
 	db_yield();
 	if (clock_monotonic_ns() < patience->until_ns)
 		return true;
-	guard_begin(patience->store);
+	guard_begin(patience->db);
 	return false;
 }
 
 /* Holds writers off until the present readers have ended. New readers go ahead. */
-static void restart(struct store *store, int pages)
+static void restart(struct db *db, int pages)
 {
 	int64_t wait_s = MIN(pages / RESTART_PAGES, MAX_RESTART_WAIT_S);
-	struct patience patience = { store, clock_monotonic_ns() + wait_s * NS_PER_S };
+	struct patience patience = { db, clock_monotonic_ns() + wait_s * NS_PER_S };
 	int copied = -1;
 
-	sqlite3_busy_handler(store->db, wait_a_while, &patience);
-	int code = sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_RESTART, NULL,
+	sqlite3_busy_handler(db->file, wait_a_while, &patience);
+	int code = sqlite3_wal_checkpoint_v2(db->file, "main", SQLITE_CHECKPOINT_RESTART, NULL,
 					     &copied);
-	guard_end(store);
-	db_wait_when_busy(store);
-	store->stuck_page = code ? copied : -1;
+	guard_end(db);
+	db_wait_when_busy(db);
+	db->stuck_page = code ? copied : -1;
 }
 
-static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
+static int after_commit(void *context, sqlite3 *file, const char *name, int pages)
 {
-	struct store *store = context;
+	struct db *db = context;
 
 	if (pages < CHECKPOINT_PAGES) {
-		store->stuck_page = -1;
+		db->stuck_page = -1;
 		return SQLITE_OK;
 	}
 
 	/* A reader that has outlasted one wait, such as an export, is not waited for again. */
-	int copied = db_checkpoint(store);
-	if (pages >= RESTART_PAGES && copied >= 0 && copied != store->stuck_page)
-		restart(store, pages);
+	int copied = db_checkpoint(db);
+	if (pages >= RESTART_PAGES && copied >= 0 && copied != db->stuck_page)
+		restart(db, pages);
 	return SQLITE_OK;
 }
 
-void db_watch_log(struct store *store)
+void db_watch_log(struct db *db)
 {
-	store->stuck_page = -1;
-	sqlite3_wal_hook(store->db, after_commit, store);
+	db->stuck_page = -1;
+	sqlite3_wal_hook(db->file, after_commit, db);
 }
 
-uint64_t db_log_bytes(const struct store *store)
+uint64_t db_log_bytes(const struct db *db)
 {
 	struct stat status;
 
-	return stat(sqlite3_filename_wal(sqlite3_db_filename(store->db, "main")), &status) ?
+	return stat(sqlite3_filename_wal(sqlite3_db_filename(db->file, "main")), &status) ?
 		       0 :
 		       (uint64_t)status.st_size;
 }

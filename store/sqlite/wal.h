@@ -4,7 +4,7 @@
 #include "store/sqlite/db.h"
 
 /* From now on, the handle's commits look after the log. */
-void db_watch_log(struct store *store);
+void db_watch_log(struct db *db);
 /* Outside a transaction; never waits. Returns how many of the log's pages are copied, or -1. */
-int db_checkpoint(struct store *store);
-uint64_t db_log_bytes(const struct store *store);
+int db_checkpoint(struct db *db);
+uint64_t db_log_bytes(const struct db *db);

@@ -2,6 +2,7 @@
 
 #include <ftw.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "profile/calltree_codec.h"
 
@@ -26,12 +27,28 @@ void scratch_folder_remove(char *path)
 	free(path);
 }
 
+char *sample_store_url(const char *folder)
+{
+	const char *pattern = getenv("STACKSHIFT_TEST_STORE");
+	const char *gap = pattern ? strchr(pattern, '*') : NULL;
+
+	return gap ? xasprintf("%.*s%lx%s", (int)(gap - pattern), pattern, hash_text(folder, 0),
+			       gap + 1) :
+		     NULL;
+}
+
+bool sample_store_is_remote(void)
+{
+	return getenv("STACKSHIFT_TEST_STORE");
+}
+
 struct store *sample_store_open(const char *folder, struct store_layout layout)
 {
+	AUTO_FREE char *url = sample_store_url(folder);
 	struct error error = {};
 	struct store *store;
 
-	if (store_open(&(struct store_options){ folder, true, layout }, &store, &error)) {
+	if (store_open(&(struct store_options){ folder, true, layout, url }, &store, &error)) {
 		fprintf(stderr, "%s\n", error.text);
 		abort();
 	}

@@ -9,6 +9,12 @@
 char *scratch_folder_new(void);
 void scratch_folder_remove(char *path);
 
+/*
+ * NULL, unless STACKSHIFT_TEST_STORE holds a ClickHouse address with a * in its database's name.
+ * Then each folder stands for a database of its own, and the tests run on that back end.
+ */
+char *sample_store_url(const char *folder);
+bool sample_store_is_remote(void);
 /* Creates the store if need be. Zeros in the layout are the defaults. */
 struct store *sample_store_open(const char *folder, struct store_layout layout);
 

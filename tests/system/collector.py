@@ -25,11 +25,11 @@ class Reply(namedtuple("Reply", "status headers body")):
 class Collector:
     """`tls` is the ssl context to connect with, if the flags make it serve HTTPS."""
 
-    def __init__(self, case, *flags, tls=None, program=STACKSHIFT, **options):
+    def __init__(self, case, *flags, tls=None, program=STACKSHIFT, data=None, **options):
         self.case, self.tls = case, tls
         self.log_path = case.work / f"serve-{time.monotonic_ns()}.log"
         with open(self.log_path, "w") as log:
-            self.process = case.start(program, "serve", "--data", case.data, "--listen",
+            self.process = case.start(program, "serve", "--data", data or case.data, "--listen",
                                       "127.0.0.1:0", *flags, stderr=log, **options)
         case.addCleanup(self.stop)
         self.url, port = self.wait_for_log(r"listening on (https?://127\.0\.0\.1:(\d+))").groups()

@@ -1,9 +1,8 @@
-/* Records, snapshots and claims: what the detector relies on. */
+/* Records and claims: what the detector relies on. */
 #include <unistd.h>
 
 #include "base/thread.h"
 #include "store/records.h"
-#include "store/samples.h"
 #include "tests/support/sample_store.h"
 #include "tests/support/unit.h"
 
@@ -60,6 +59,16 @@ static void records_are_filtered_ordered_replaced_and_removed(void **state)
 	assert_scan(store, (struct records_query){}, "CBDF");
 }
 
+static void the_earliest_of_all_times_is_a_time(void **state)
+{
+	struct store *store = ((struct scratch_store *)*state)->store;
+	struct record record = { COLLECTION_FINDINGS, "a", "shop", INT64_MIN, "A" };
+
+	assert_int_equal(store_put_records(store, &record, 1, NULL), 0);
+	assert_scan(store, (struct records_query){ .from = INT64_MIN, .to = INT64_MIN + 1 }, "A");
+	assert_scan(store, (struct records_query){ .from = INT64_MIN + 1 }, "");
+}
+
 static uint64_t revision_of(struct store *store, enum collection collection)
 {
 	uint64_t revision;
@@ -87,19 +96,6 @@ static void open_records_and_changes_can_be_told_apart(void **state)
 	assert_scan(store, (struct records_query){ .only_open = true }, "");
 }
 
-static void a_snapshot_does_not_see_later_writes(void **state)
-{
-	struct scratch_store *scratch = *state;
-	AUTO(store)
-	struct store *other = sample_store_open(scratch->folder, (struct store_layout){});
-
-	assert_int_equal(store_begin_snapshot(scratch->store, NULL), 0);
-	assert_int_equal(store_put_records(other, records, 1, NULL), 0);
-	assert_scan(scratch->store, (struct records_query){}, "");
-	store_end_snapshot(scratch->store);
-	assert_scan(scratch->store, (struct records_query){}, "B");
-}
-
 struct contest {
 	const char *folder;
 	_Atomic int inside, overlaps, failures;
@@ -111,7 +107,7 @@ static void *claim_often(void *argument)
 	AUTO(store)
 	struct store *store = sample_store_open(contest->folder, (struct store_layout){});
 
-	for (int round = 0; round < 20; round++) {
+	for (int round = 0; round < (sample_store_is_remote() ? 3 : 20); round++) {
 		contest->failures += store_claim(store, "../shop", NULL) != 0;
 		contest->overlaps += contest->inside++;
 		usleep(200);
@@ -139,8 +135,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(records_are_filtered_ordered_replaced_and_removed),
+		STORE_TEST(the_earliest_of_all_times_is_a_time),
 		STORE_TEST(open_records_and_changes_can_be_told_apart),
-		STORE_TEST(a_snapshot_does_not_see_later_writes),
 		cmocka_unit_test(many_can_create_a_store_at_once_and_one_can_claim_a_service),
 	};
 

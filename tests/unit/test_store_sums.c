@@ -1,5 +1,6 @@
 /* Random fleets against a model that adds up plain lists of stacks. */
 #include <pthread.h>
+#include <string.h>
 
 #include "base/rng.h"
 #include "base/thread.h"
@@ -9,7 +10,9 @@
 #include "tests/support/sample_store.h"
 #include "tests/support/unit.h"
 
-#define SEEDS 6
+/* A round takes a hundred times as long on ClickHouse. */
+#define SEEDS (sample_store_is_remote() ? 1 : 6)
+#define ROUNDS (sample_store_is_remote() ? 24 : 80)
 #define WINDOWS 160
 #define STACKS 24
 #define DEPTH 6
@@ -276,7 +279,7 @@ static void sums_survive_any_order_of_arrival_resend_and_compaction(void **state
 		struct fleet *fleet = fleet_new(seed);
 		struct rng *rng = &fleet->rng;
 
-		for (int round = 0; round < 80; round++) {
+		for (int round = 0; round < ROUNDS; round++) {
 			send_some(fleet);
 			if (!rng_below(rng, 3))
 				assert_int_equal(compact(fleet->store,
@@ -287,12 +290,33 @@ static void sums_survive_any_order_of_arrival_resend_and_compaction(void **state
 		assert_int_equal(compact(fleet->store, BEGIN + DAY_S, BEGIN + DAY_S), 0);
 		store_close(fleet->store);
 		fleet->store = sample_store_open(fleet->folder, layout);
-		for (int round = 0; round < 20; round++) {
+		for (int round = 0; round < ROUNDS / 4; round++) {
 			check_some(fleet, GRAIN_S);
 			send_some(fleet);
 		}
 		fleet_free(fleet);
 	}
+}
+
+static void a_snapshot_sees_neither_later_windows_nor_their_compaction(void **state)
+{
+	struct fleet *fleet = fleet_new(7);
+	struct fleet *writer = xmemdup(fleet, sizeof(*fleet));
+
+	writer->store = sample_store_open(fleet->folder, layout);
+	for (int round = 0; round < 3; round++) {
+		send_some(writer);
+		memcpy(fleet->is_sent, writer->is_sent, sizeof(fleet->is_sent));
+		assert_int_equal(store_begin_snapshot(fleet->store, NULL), 0);
+		send_some(writer);
+		assert_int_equal(compact(writer->store, BEGIN + DAY_S, 0), 0);
+		check_sums(fleet, &(struct sums_query){ SUMS_BY_STEP, .to = INT64_MAX });
+		check_stacks(fleet, &(struct stacks_query){ .to = INT64_MAX }, STEP_S);
+		store_end_snapshot(fleet->store);
+	}
+	store_close(writer->store);
+	free(writer);
+	fleet_free(fleet);
 }
 
 struct rival {
@@ -318,7 +342,7 @@ static void two_compactions_beside_a_writer_change_no_sum(void **state)
 	pthread_t threads[] = { thread_start("compact", compact_until_stopped, &rival),
 				thread_start("compact", compact_until_stopped, &rival) };
 
-	for (int round = 0; round < 80; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		send_some(fleet);
 		check_some(fleet, STEP_S);
 	}
@@ -333,6 +357,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sums_survive_any_order_of_arrival_resend_and_compaction),
+		cmocka_unit_test(a_snapshot_sees_neither_later_windows_nor_their_compaction),
 		cmocka_unit_test(two_compactions_beside_a_writer_change_no_sum),
 	};
 

@@ -127,7 +127,7 @@ static void a_commit_that_meets_a_checkpoint_is_kept(void **state)
 	AUTO_CLEAR(buf) struct buf ids = {};
 	sqlite3_file *file;
 
-	sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+	sqlite3_file_control(store->sqlite->file, "main", SQLITE_FCNTL_FILE_POINTER, &file);
 	race.real = file->pMethods;
 	race.other = ((struct scratch_store *)*state)->store;
 

@@ -9,6 +9,8 @@
 
 /* After so many culprits that proved innocent, the range has no one cause. */
 #define MAX_ACQUITTALS 3
+/* A change within the tolerance still convicts if it is this much of that between the ends. */
+#define TELLING_PART 0.25
 
 static int take_hints(struct hunt *hunt, struct error *error)
 {
@@ -146,6 +148,25 @@ static int build_predecessor(struct hunt *hunt, size_t commit, struct commit_lis
 	return repo_describe(range->repo, range->ends.items[0].hash, out, error);
 }
 
+/* A change of the last comparison as a part of that between the ends. */
+static double part_of_whole(const struct hunt *hunt, double change)
+{
+	const json_t *whole = json_array_get(json_object_get(hunt->ends, "metrics"),
+					     (size_t)hunt->metric);
+
+	return change * hunt->duel.judgement.estimates[hunt->metric].unit /
+	       json_get_measure(whole, "delta");
+}
+
+static bool is_convicted(const struct hunt *hunt)
+{
+	const struct estimate *estimate = &hunt->duel.judgement.estimates[hunt->metric];
+
+	return estimate_is_worse(estimate, &hunt->lab->metrics.items[hunt->metric]) &&
+	       (estimate->outcome != OUTCOME_PASSED ||
+		part_of_whole(hunt, estimate->change) >= TELLING_PART);
+}
+
 /* *is_acquitted says that the one culprit proved no worse than its parent. */
 static int examine(struct hunt *hunt, bool *is_acquitted, struct error *error)
 {
@@ -170,8 +191,7 @@ static int examine(struct hunt *hunt, bool *is_acquitted, struct error *error)
 	err = run_whole(&hunt->duel, hunt->lab, error);
 	if (err)
 		return err;
-	if (estimate_is_worse(estimate, &hunt->lab->metrics.items[hunt->metric]) &&
-	    estimate->outcome != OUTCOME_PASSED) {
+	if (is_convicted(hunt)) {
 		hunt->verdict = hunt->culprits.count > 1 ? HUNT_AMBIGUOUS : HUNT_FOUND;
 		err = duel_profile(&hunt->duel, hunt->lab, error);
 	}
@@ -214,7 +234,9 @@ static int begin(struct hunt *hunt, struct error *error)
 			"may be the cause, which bisecting cannot show",
 			range->dropped_count);
 	hunt->journal = journal_path(range, workshop, hunt->lab->options);
-	if (!workshop->is_fresh)
+	if (workshop->is_fresh)
+		unlink(hunt->journal);
+	else
 		err = journal_read(hunt->journal, range, &hunt->ends, error);
 	hunt->was_resumed = hunt->ends;
 	if (hunt->was_resumed)

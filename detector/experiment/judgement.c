@@ -125,10 +125,11 @@ static void judge_change(struct estimate *estimate, const struct column *column)
 	estimate->outcome = harm.high < -estimate->tolerance ?
 				    OUTCOME_IMPROVED :
 				    outcome_against(harm, estimate->tolerance);
-	/* A pass may yet turn out to be an improvement, or to hide slow runs that are rare. */
+	estimate->may_stall = estimate->outcome <= OUTCOME_PASSED &&
+			      mean_harm > estimate->tolerance;
+	/* A pass may yet turn out to be an improvement. */
 	estimate->is_settled = estimate->outcome == OUTCOME_PASSED ?
-				       sign * estimate->change >= -estimate->tolerance &&
-					       mean_harm <= estimate->tolerance :
+				       sign * estimate->change >= -estimate->tolerance :
 				       estimate->outcome != OUTCOME_INCONCLUSIVE;
 }
 
@@ -214,6 +215,9 @@ bool judgement_is_final(const struct judgement *judgement, const struct metric_s
 	for (size_t m = 0; m < metrics->count; m++) {
 		const struct estimate *estimate = &judgement->estimates[m];
 
+		if (judgement->outcome == OUTCOME_PASSED && metrics->items[m].is_judged &&
+		    estimate->may_stall)
+			return false;
 		is_settled &= (estimate->is_settled || !metrics->items[m].is_judged) &&
 			      estimate->limit_outcome != OUTCOME_INCONCLUSIVE;
 	}

@@ -36,6 +36,7 @@ struct estimate {
 	double tolerance; /* the set's, or more where that is finer than can be measured */
 	enum outcome outcome;
 	bool is_settled; /* more runs would hardly tell more */
+	bool may_stall;	 /* it passes, but the mean is beyond the tolerance: some runs are slow */
 
 	/* Of the candidate, if the metric has a limit. */
 	struct interval level_interval;

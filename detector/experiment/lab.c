@@ -13,6 +13,7 @@
 #define FUNCTION_BATCH_S 0.25
 /* They all wait at once, with two processes each. */
 #define MAX_BATCH_RUNS 32
+#define MARKER_PATIENCE_S 10
 #define MAX_HZ 10000
 
 #define FIELD(name) offsetof(struct lab_options, name)
@@ -108,12 +109,25 @@ static int run_prepare(struct run *run, const struct lab *lab, const struct entr
 	return err;
 }
 
-static int await_marker(struct job *job, int64_t deadline_ns, struct error *error)
+static int watch_for_marker(struct job *job, int64_t deadline_ns, struct error *error)
 {
 	int err = 0;
 
 	while (!err && !job->transcript.marker_ns && !job->has_ended)
 		err = job_advance(job, NULL, deadline_ns, error);
+	return err;
+}
+
+/* A mistyped marker would otherwise look like a hang. */
+static int await_marker(struct job *job, bool is_first, int64_t deadline_ns, struct error *error)
+{
+	int64_t patience_ns = is_first ? job_deadline(MARKER_PATIENCE_S) : INT64_MAX;
+	int err = watch_for_marker(job, MIN(patience_ns, deadline_ns), error);
+
+	if (err == -ETIMEDOUT && patience_ns < deadline_ns) {
+		console_note("still waiting for '%.100s' in the output", job->transcript.marker);
+		err = watch_for_marker(job, deadline_ns, error);
+	}
 	if (err == -ETIMEDOUT)
 		return error_set(error, err, "did not print '%.100s' in time",
 				 job->transcript.marker);
@@ -140,14 +154,15 @@ static int apply_load(struct run *run, int64_t deadline_ns, struct error *error)
 	return err;
 }
 
-static int execute(struct run *run, const struct lab_options *options, struct error *error)
+static int execute(struct run *run, const struct lab *lab, struct error *error)
 {
+	const struct lab_options *options = lab->options;
 	int64_t deadline_ns = job_deadline(options->timeout_s);
 	int err = 0;
 
 	job_start(&run->job);
 	if (options->metrics.marker)
-		err = await_marker(&run->job, deadline_ns, error);
+		err = await_marker(&run->job, !lab->run_s, deadline_ns, error);
 	if (!err && options->load)
 		err = apply_load(run, deadline_ns, error);
 	if (!err && (options->metrics.marker || options->load) && !options->runs_to_end)
@@ -192,7 +207,7 @@ static int run_measure(struct run *run, struct lab *lab, const struct entrant *e
 {
 	int64_t start_ns = clock_monotonic_ns();
 	struct error cause;
-	int err = execute(run, lab->options, &cause) ?: take_values(run, lab, &cause);
+	int err = execute(run, lab, &cause) ?: take_values(run, lab, &cause);
 
 	lab->run_s = seconds_of(clock_monotonic_ns() - start_ns);
 	if (!err)

@@ -85,7 +85,8 @@ static int measure(struct duel *duel, struct lab *lab, int64_t start_ns, struct 
 		if (is_decided(duel, lab))
 			return 0;
 		pair_s = seconds_since(first_ns) / (double)duel->pairs.count;
-	} while (duel->seconds + pair_s <= lab->options->budget_s &&
+	} while ((duel->seconds + pair_s <= lab->options->budget_s ||
+		  duel->pairs.count < duel->least_pairs) &&
 		 duel->pairs.count < LIMIT_EXPERIMENT_PAIRS);
 	duel->end = DUEL_OUT_OF_TIME;
 	return 0;

@@ -5,9 +5,11 @@
 
 enum duel_end { DUEL_CLEAR, DUEL_OUT_OF_TIME, DUEL_INTERRUPTED };
 
-/* Set the entrants, and leave the rest zero. */
+/* Set the first two, and leave the rest zero. */
 struct duel {
 	struct entrant entrants[SIDES];
+	size_t least_pairs; /* the budget does not end it before these */
+
 	struct pair_list pairs;
 	struct judgement judgement;
 	enum duel_end end;

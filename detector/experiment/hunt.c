@@ -9,6 +9,8 @@
 
 /* After so many culprits that proved innocent, the range has no one cause. */
 #define MAX_ACQUITTALS 3
+/* Of a comparison, however slow its runs: with fewer, all the builds may have been for nothing. */
+#define LEAST_PAIRS 6
 /* A change within the tolerance still convicts if it is this much of that between the ends. */
 #define TELLING_PART 0.25
 
@@ -38,14 +40,14 @@ static int take_hints(struct hunt *hunt, struct error *error)
 		range_skip(range, range_find(range, hash), "--skip names it");
 	}
 	for (size_t i = 0; i < range->list.count; i++)
-		range->search.commits[i].is_spent = range->notes[i].seconds >=
-						    hunt->lab->options->budget_s;
+		range_spend(range, i, 0, hunt->lab->options->budget_s);
 	return 0;
 }
 
 /* Half a comparison is no ground to go on from. */
 static int run_whole(struct duel *duel, struct lab *lab, struct error *error)
 {
+	duel->least_pairs = LEAST_PAIRS;
 	return duel_run(duel, lab, error) ?: console_check(error);
 }
 

@@ -33,7 +33,6 @@ static int measure(struct hunt *hunt, size_t commit, const struct entrant entran
 		   struct error *error)
 {
 	struct bisection_commit *known = &hunt->range.search.commits[commit];
-	double *seconds = &hunt->range.notes[commit].seconds;
 
 	for (size_t count = 0; !known->is_spent && !bisection_may_move_on(known, count); count++) {
 		int64_t start_ns = clock_monotonic_ns();
@@ -46,9 +45,9 @@ static int measure(struct hunt *hunt, size_t commit, const struct entrant entran
 		if (err)
 			return err;
 		++*(is_slow(hunt, &pair) ? &known->slow : &known->fast);
-		*seconds += (double)(clock_monotonic_ns() - start_ns) / NS_PER_S;
-		known->is_spent = *seconds >= hunt->lab->options->budget_s ||
-				  known->slow + known->fast >= LIMIT_EXPERIMENT_PAIRS;
+		range_spend(&hunt->range, commit,
+			    (double)(clock_monotonic_ns() - start_ns) / NS_PER_S,
+			    hunt->lab->options->budget_s);
 	}
 	return 0;
 }

@@ -5,6 +5,9 @@
 #include "base/hash.h"
 #include "schema/limits.h"
 
+/* A commit may have these whatever the budget: enough to be sure of it though two runs lie. */
+#define LEAST_PAIRS 16
+
 static void keep_added(struct range *range)
 {
 	size_t kept = 0;
@@ -86,6 +89,16 @@ size_t range_find(const struct range *range, const char *hash)
 	uint32_t position = idmap_get(&range->positions, hash_text(hash, 0));
 
 	return position == IDMAP_NONE ? NO_COMMIT : position;
+}
+
+void range_spend(struct range *range, size_t commit, double seconds, double budget_s)
+{
+	struct bisection_commit *known = &range->search.commits[commit];
+	uint32_t pairs = known->slow + known->fast;
+
+	range->notes[commit].seconds += seconds;
+	known->is_spent = (range->notes[commit].seconds >= budget_s && pairs >= LEAST_PAIRS) ||
+			  pairs >= LIMIT_EXPERIMENT_PAIRS;
 }
 
 void range_skip(struct range *range, size_t commit, const char *reason)

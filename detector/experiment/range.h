@@ -28,6 +28,8 @@ int range_read(struct range *range, struct repo *repo, const char *good, const c
 void range_clear(struct range *range);
 /* NO_COMMIT if this full hash is outside. */
 size_t range_find(const struct range *range, const char *hash);
+/* Adds to the time that has gone into a commit, and settles whether it may have more. */
+void range_spend(struct range *range, size_t commit, double seconds, double budget_s);
 void range_skip(struct range *range, size_t commit, const char *reason);
 /* Takes in that a commit proved no slower than its parent, though the search had come to it. */
 void range_acquit(struct range *range, size_t commit);

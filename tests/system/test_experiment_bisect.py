@@ -79,6 +79,9 @@ class Searching(BisectCase):
         culprit = self.slow_down(2)
         self.assert_finds(culprit, "--tolerance", "2.5%")
 
+    def test_runs_that_outlast_the_budget_still_give_an_answer(self):
+        self.assert_finds(self.linear(2, 2)[1], "--budget", "1ms")
+
     def test_a_commit_on_a_merged_branch(self):
         self.repo.git("checkout", "-qb", "side")
         self.repo.commit({"side": ""})

@@ -144,9 +144,10 @@ static void test_a_few_long_runs_decide_only_what_is_plain(void **state)
 
 static void test_a_candidate_that_often_stalls_does_not_pass(void **state)
 {
-	struct tally tally = repeat((struct world){ 1, 0.005, 0, 0.25, 200 }, NULL, 20);
+	struct tally tally = repeat((struct world){ 1, 0.005, 0, 0.25, 100 }, NULL, 100);
 
-	assert_in_range(tally.outcomes[OUTCOME_PASSED], 0, 1);
+	/* In 3% of all cases, none of the first twelve runs stalls. */
+	assert_in_range(tally.outcomes[OUTCOME_PASSED], 0, 8);
 }
 
 static void test_a_limit_is_on_the_median_whatever_the_bursts(void **state)

@@ -7,9 +7,20 @@
 
 static const char digits[] = "0123456789abcdef";
 
+/*
+ * XXH3 only xors its seed into a short input, so inputs and seeds that are both close collide.
+ * This is SplitMix64's finish: one to one, and 0 stays 0.
+ */
+static uint64_t scatter(uint64_t seed)
+{
+	seed = (seed ^ seed >> 30) * 0xbf58476d1ce4e5b9;
+	seed = (seed ^ seed >> 27) * 0x94d049bb133111eb;
+	return seed ^ seed >> 31;
+}
+
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
 {
-	return XXH3_64bits_withSeed(data, size, seed);
+	return XXH3_64bits_withSeed(data, size, scatter(seed));
 }
 
 uint64_t hash_text(const char *text, uint64_t seed)
@@ -29,7 +40,7 @@ struct hash128 hash_wide(const void *data, size_t size, uint64_t seed)
 	XXH128_canonical_t canonical;
 	struct hash128 hash;
 
-	XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(data, size, seed));
+	XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(data, size, scatter(seed)));
 	memcpy(hash.bytes, canonical.digest, sizeof(hash.bytes));
 	return hash;
 }

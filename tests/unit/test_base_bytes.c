@@ -166,12 +166,26 @@ static void neighbouring_pairs_have_distinct_hashes(void **state)
 	assert_int_equal(seen.count, 64 * 64);
 }
 
+static void neighbouring_seeds_and_short_inputs_do_not_collide(void **state)
+{
+	AUTO_CLEAR(idmap) struct idmap seen = {};
+
+	for (uint64_t seed = 0; seed < 32; seed++) {
+		for (uint8_t value = 0; value < 32; value++) {
+			idmap_add(&seen, hash_bytes((uint8_t[]){ 'd', 'b', value }, 3, seed), 0);
+			idmap_add(&seen, hash_bytes(&(uint64_t){ value }, 8, seed << 32), 0);
+		}
+	}
+	assert_int_equal(seen.count, 2 * 32 * 32);
+}
+
 static void hashes_are_stable(void **state)
 {
 	uint8_t bytes[2];
 	char text[5];
 
 	assert_int_equal(hash_bytes("", 0, 0), 0x2d06800538d394c2);
+	assert_int_equal(hash_text("", hash_text("main", 0)), 0x948c09312814a147);
 	assert_int_not_equal(hash_text("c", hash_text("ab", 0)),
 			     hash_text("bc", hash_text("a", 0)));
 	assert_int_equal(hex_parse("0af9", bytes, 2), 0);
@@ -189,6 +203,7 @@ int main(void)
 		cmocka_unit_test(a_cursor_that_failed_stays_failed),
 		cmocka_unit_test(an_idmap_agrees_with_an_array),
 		cmocka_unit_test(strings_are_kept_once),
+		cmocka_unit_test(neighbouring_seeds_and_short_inputs_do_not_collide),
 		cmocka_unit_test(hashes_are_stable),
 		cmocka_unit_test(neighbouring_pairs_have_distinct_hashes),
 	};

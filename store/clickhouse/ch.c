@@ -18,7 +18,6 @@
 	"&transfer_overflow_mode=throw&distinct_overflow_mode=throw"                            \
 	"&max_bytes_before_external_sort=268435456&max_ast_elements=4000000&max_expanded_ast_elements=4000000"
 /* 18.16 refuses settings that it does not know. */
-#define LATER_VERSION 22
 #define LATER_SETTINGS \
 	"&async_insert=0&max_partitions_per_insert_block=0&do_not_merge_across_partitions_select_final=0"
 #define WIDE_SETTINGS "&max_block_size=64"
@@ -81,8 +80,7 @@ static char *url_of(const struct ch *ch, const struct statement *statement)
 
 	/* The server sets this much aside for every statement. Shards get a longer form of it. */
 	buf_printf(&url, "%s/?" SETTINGS "%s%s&max_query_size=%zu&distributed_ddl_task_timeout=%d",
-		   ch->address.servers.items[ch->server],
-		   ch->major_version >= LATER_VERSION ? LATER_SETTINGS : "",
+		   ch->address.servers.items[ch->server], ch_is_recent(ch) ? LATER_SETTINGS : "",
 		   statement->manner & CH_WIDE ? WIDE_SETTINGS : "",
 		   4 * strlen(statement->sql) + 65536, ch->timeout_s / 5);
 	if (!(statement->manner & CH_NO_DATABASE))

@@ -52,6 +52,12 @@ DEFINE_AUTO(ch, struct ch, ch_close)
 /* Another handle on the same store, for another thread. It has said nothing to the server yet. */
 int ch_clone(const struct ch *ch, struct ch **out, struct error *error);
 
+/* Whether the servers know the settings and codecs that came after 18.16. */
+static inline bool ch_is_recent(const struct ch *ch)
+{
+	return ch->major_version >= 22;
+}
+
 /* How long one statement may take, in seconds. */
 enum ch_patience { CH_QUICK = 30, CH_SLOW = 300 };
 

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 
-/* The first release that can be told to sync an insert. Replicas stand in for that on a cluster. */
-#define SYNCING_VERSION 21
+/* Neither is known to 18.16. On a cluster, replicas stand in for the syncs. */
+#define CODEC " CODEC(ZSTD(1))"
 #define SYNC_SETTINGS ", fsync_after_insert = 1, fsync_part_directory = 1"
 
 static const char *const migrations[] = {
@@ -38,6 +38,16 @@ static char *split_at(char *text, const char *separator)
 	return at + strlen(separator);
 }
 
+static const char *with_codecs(struct ch *ch, const char *columns)
+{
+	AUTO_FREE char *copy = xstrdup(columns);
+	AUTO_CLEAR(buf) struct buf text = {};
+
+	for (char *rest = copy; rest;)
+		buf_printf(&text, "%s%s" CODEC, text.size ? "," : "", strsep(&rest, ","));
+	return ch_is_recent(ch) ? ch_format(ch, "%s", buf_text(&text)) : columns;
+}
+
 /* CREATE TABLE name (columns) ENGINE = engine(arguments) clauses SHARD BY key */
 static void create_table(struct ch *ch, char *statement)
 {
@@ -48,14 +58,14 @@ static void create_table(struct ch *ch, char *statement)
 
 	if (!ch->cluster) {
 		ch_run(ch, 0, "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) ENGINE = %s(%s)%s%s",
-		       database, name, columns, engine, arguments, clauses,
-		       ch->major_version >= SYNCING_VERSION ? SYNC_SETTINGS : "");
+		       database, name, with_codecs(ch, columns), engine, arguments, clauses,
+		       ch_is_recent(ch) ? SYNC_SETTINGS : "");
 		return;
 	}
 	ch_run(ch, 0,
 	       "CREATE TABLE IF NOT EXISTS `%s`.%s_local%s (%s) ENGINE = Replicated%s("
 	       "'/clickhouse/tables/{shard}/%s/%s', '{replica}'%s%s)%s",
-	       database, name, on_cluster(ch), columns, engine, database, name,
+	       database, name, on_cluster(ch), with_codecs(ch, columns), engine, database, name,
 	       *arguments ? ", " : "", arguments, clauses);
 	ch_run(ch, 0,
 	       "CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s)"

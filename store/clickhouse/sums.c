@@ -127,7 +127,7 @@ static void pass_batch(struct scan *scan)
 
 	struct renamed_batch batch = renamed_batch_begin(scan->renames, scan->visitor,
 							 scan->cells.items, scan->cells.count);
-	if (scan->visitor->function)
+	if (scan->visitor->function && (!scan->query->function || scan->wanted.count))
 		pass_functions(scan, &batch);
 	renamed_batch_end(&batch);
 	empty_batch(scan);

@@ -26,19 +26,34 @@ const char *ch_total_cells(struct ch *ch, enum part_kind kind, const char *leadi
 			 source_of(ch, kind, slices));
 }
 
-/* Unlike the ARRAY JOIN clause, the function comes after WHERE, which then runs once a slice. */
+static const char *total_one(struct ch *ch, enum part_kind kind, uint64_t function,
+			     const char *slices)
+{
+	return ch_format(
+		ch,
+		"SELECT toUInt64(%lu) AS function_id, %s,"
+		" sum(inclusive[indexOf(function_ids, toUInt64(%lu)) AS place]) AS inclusive_ns,"
+		" sum(self[place]) AS self_ns FROM %s GROUP BY series, step",
+		function, place_of(ch, kind), function, source_of(ch, kind, slices));
+}
+
 const char *ch_total_sums(struct ch *ch, enum part_kind kind, const struct id_list *only,
 			  const char *slices)
 {
-	const char *points = "arrayMap((f, i, s) -> (f, i, s), function_ids, inclusive, self)";
+	const char *each = NULL;
 
-	if (only)
-		points = ch_format(ch, "arrayFilter((p, g) -> %s, %s, function_ids)",
-				   ch_in_ids(ch, "g", only->items, only->count), points);
-	return ch_format(ch,
-			 "SELECT tupleElement(arrayJoin(%s) AS point, 1) AS function_id, %s,"
-			 " sum(tupleElement(point, 2)) AS inclusive_ns,"
-			 " sum(tupleElement(point, 3)) AS self_ns"
-			 " FROM %s GROUP BY function_id, series, step",
-			 points, place_of(ch, kind), source_of(ch, kind, slices));
+	for (size_t i = 0; only && i < only->count; i++)
+		each = ch_format(ch, "%s%s%s", each ?: "", each ? " UNION ALL " : "",
+				 total_one(ch, kind, only->items[i], slices));
+	/* Unlike the ARRAY JOIN clause, the function comes after WHERE, which then runs once a
+	 * slice. */
+	return each  ?:
+		       ch_format(
+			       ch,
+			       "SELECT tupleElement(arrayJoin(arrayMap((f, i, s) -> (f, i, s), function_ids,"
+			       " inclusive, self)) AS point, 1) AS function_id, %s,"
+			       " sum(tupleElement(point, 2)) AS inclusive_ns,"
+			       " sum(tupleElement(point, 3)) AS self_ns"
+			       " FROM %s GROUP BY function_id, series, step",
+			       place_of(ch, kind), source_of(ch, kind, slices));
 }

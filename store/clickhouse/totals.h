@@ -23,7 +23,7 @@ const char *ch_total_cells(struct ch *ch, enum part_kind kind, const char *leadi
 			   const char *slices);
 /*
  * A SELECT of function_id, series, step, inclusive_ns and self_ns, from the slices of one service.
- * `only` may be NULL for all functions.
+ * `only` is NULL for all functions, and otherwise not empty.
  */
 const char *ch_total_sums(struct ch *ch, enum part_kind kind, const struct id_list *only,
 			  const char *slices);

@@ -1,11 +1,13 @@
 /*
- * Gives a new data folder a past, for bench_collector.py. Prints JSON.
+ * Gives a new data folder a past, for the benchmarks. Prints JSON.
  *
  *   collector_history replay DIR HOSTS FROM TO     one service's windows, by the collector's own
  *                                                  steps and timer, but without waiting
  *   collector_history surround DIR SERVICES FROM MIDDLE TO
  *                                                  service-0 until MIDDLE, and the totals of the
  *                                                  others until TO, with their symbols
+ *
+ * DIR stands for a database in ClickHouse as it does in tests/support/sample_store.h.
  */
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +22,8 @@
 #include "tests/support/synthetic_fleet.h"
 
 #define HOSTS_OF_A_SERVICE 100
+/* What a collector of 5,000 hosts gets in a quarter of a second. It divides a service's hosts. */
+#define BATCH_WINDOWS 20
 
 struct replay {
 	struct store *store;
@@ -38,10 +42,11 @@ static int receive(struct replay *replay, const struct buf *body, struct error *
 	AUTO(profile) struct profile *profile = NULL;
 	AUTO_CLEAR(buf) struct buf plain = {};
 
-	return compress_expand(body->data, body->size, SIZE_MAX, &plain)	?:
-		       pprof_decode(plain.data, plain.size, 0, &profile, error) ?:
-		       ingest_add(replay->ingest, profile, NULL, error)		?:
-		       ingest_commit(replay->ingest, NULL, error);
+	int err = compress_expand(body->data, body->size, SIZE_MAX, &plain)	   ?:
+			  pprof_decode(plain.data, plain.size, 0, &profile, error) ?:
+			  ingest_add(replay->ingest, profile, NULL, error);
+	return err || replay->windows % BATCH_WINDOWS ? err :
+							ingest_commit(replay->ingest, NULL, error);
 }
 
 static int replay_window(struct replay *replay, const struct busy_service *service, size_t host,
@@ -90,7 +95,7 @@ static int run_replay(struct store *store, size_t hosts, int64_t from, int64_t t
 			err = err ?: replay_window(&replay, service, host, start, error);
 		}
 	}
-	err = err ?: replay_compaction(&replay, to + 900, error);
+	err = err ?: replay_compaction(&replay, to + 7 * 60, error);
 	if (!err && replay.windows)
 		printf("{\"ingest_ms\": %.3f, \"compaction_ms\": %.3f, \"stacks\": %zu, \"bytes\": %zu}\n",
 		       (double)replay.ingest_ns / NS_PER_MS / (double)replay.windows,

@@ -32,9 +32,9 @@ char *sample_store_url(const char *folder)
 	const char *pattern = getenv("STACKSHIFT_TEST_STORE");
 	const char *gap = pattern ? strchr(pattern, '*') : NULL;
 
-	return gap ? xasprintf("%.*s%lx%s", (int)(gap - pattern), pattern, hash_text(folder, 0),
-			       gap + 1) :
-		     NULL;
+	if (!gap)
+		return pattern ? xstrdup(pattern) : NULL;
+	return xasprintf("%.*s%lx%s", (int)(gap - pattern), pattern, hash_text(folder, 0), gap + 1);
 }
 
 bool sample_store_is_remote(void)

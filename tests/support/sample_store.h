@@ -10,8 +10,8 @@ char *scratch_folder_new(void);
 void scratch_folder_remove(char *path);
 
 /*
- * NULL, unless STACKSHIFT_TEST_STORE holds a ClickHouse address with a * in its database's name.
- * Then each folder stands for a database of its own, and the tests run on that back end.
+ * NULL, unless STACKSHIFT_TEST_STORE holds a ClickHouse address, on which the tests then run. A *
+ * in its database's name gives each folder a database of its own.
  */
 char *sample_store_url(const char *folder);
 bool sample_store_is_remote(void);

@@ -7,6 +7,11 @@
 
 /* Functions of about the same share teach each other about noise, in groups of this many. */
 #define STRATUM_SUBJECTS 48
+/*
+ * Nearer the root, counting noise vanishes and the yardstick's does not, so their ratio says
+ * nothing of other functions. A runtime or a framework puts dozens of frames there.
+ */
+#define MAX_TEACHING_SHARE 0.8
 /* The spread between builds is read off the largest functions, if there are enough of them. */
 #define SPREAD_FUNCTIONS 64
 #define SPREAD_MIN_FUNCTIONS 10
@@ -128,6 +133,9 @@ static void learn_stratum(struct contrast *contrast, size_t number)
 	AUTO_FREE double *dispersions = xcalloc(end - first, sizeof(*dispersions));
 
 	for (size_t rank = first; rank < end; rank++) {
+		if (contrast->sums.subjects.items[rank].share > MAX_TEACHING_SHARE)
+			continue;
+
 		struct subject subject = contrast_subject(contrast, rank);
 		AUTO_CLEAR(trace) struct trace trace;
 

@@ -1,139 +1,148 @@
 """From a slow commit in Python, JavaScript or Java, through the real agent, to its name."""
 import json
+import signal
 import subprocess
+import time
 
 from collector import Collector
 from harness import AGENT, PLAIN_STACKSHIFT, Repository, needs_root
-from runtimes import DEBIAN_PYTHON, FLAGS, RuntimeCase, compile_java, remove_perf_maps
+from runtimes import DEBIAN_PYTHON, FLAGS, RuntimeCase, compile_java, perf_map
+from sampling import CLEAN_ENVIRONMENT
 
-SECONDS = 14
-# Each service works a fifth of the time. It finds a product, and a namesake finds a customer.
+WINDOWS = 20  # of a second each, for each release
+# Each service warms up, and then works a fifth of the time in its packages' Index.find. The
+# detector learns what noise is from the functions that did not change, so there are many.
+STEADY = ("customers", *(f"part{number}" for number in range(23)))
+PACKAGES = ("catalog", *STEADY)
 PYTHON = {
     "main.py": """
-import sys, time
-from catalog import search as products
-from customers import search as customers
+import importlib, time
 
-def serve(number):
-    products.Index().find(f"code-{number % 200}")
-    customers.Index().find(number)
+INDEXES = [importlib.import_module(name + ".search").Index() for name in PACKAGES]
 
-end = time.time() + float(sys.argv[1])
-while (start := time.time()) < end:
+def serve():
     for number in range(200):
-        serve(number)
-    time.sleep(4 * min(time.time() - start, 0.01))
-""",
-    "catalog/__init__.py": "",
+        for index in INDEXES:
+            index.find(number)
+
+print("ready", flush=True)
+while True:
+    start = time.process_time()
+    serve()
+    time.sleep(4 * (time.process_time() - start))
+""".replace("PACKAGES", json.dumps(PACKAGES)),
     "catalog/search.py": """
 CODES = [f"code-{number}" for number in range(200)]
 
 class Index:
-    def find(self, wanted):
+    def find(self, number):
+        wanted = CODES[number]
         for code in CODES:
             if code == wanted:
                 return code
 """,
-    "customers/__init__.py": "",
-    "customers/search.py": """
+    **{f"{package}/__init__.py": "" for package in PACKAGES},
+    **{f"{package}/search.py": """
 class Index:
     def find(self, number):
-        for _ in range(300):
+        for _ in range(6):
             number = number * 31 % 1009
         return number
-""",
+""" for package in STEADY},
 }
 JAVASCRIPT = {
     "package.json": "{}\n",
     "main.js": """
-const products = require("./catalog/search.js"), customers = require("./customers/search.js");
-const end = Date.now() + 1000 * process.argv[2];
-
-// As a framework's router would, this keeps the compiler from inlining the methods.
-const dispatch = (index, key) => Reflect.get(index, "find").call(index, key);
+const indexes = PACKAGES.map((name) => new (require(`./${name}/search.js`).Index)());
+const never = new Int32Array(new SharedArrayBuffer(4));
 
 function serve() {
-  const start = performance.now();
-  for (let number = 0; number < 400; number++) {
-    dispatch(new products.Index(), "code-" + number % 200);
-    dispatch(new customers.Index(), number);
+  for (let round = 0; ; round++) {
+    const start = performance.now();
+    for (let number = 0; number < 2000; number++)
+      for (const index of indexes) index.find(number % 200);
+    if (round === 30) require("fs").writeSync(1, "ready\\n");
+    if (round > 30) Atomics.wait(never, 0, 0, 4 * Math.min(performance.now() - start, 20));
   }
-  if (Date.now() < end) setTimeout(serve, 4 * Math.min(performance.now() - start, 10));
 }
 serve();
-""",
+""".replace("PACKAGES", json.dumps(PACKAGES)),
     "catalog/search.js": """
-const CODES = Array.from({ length: 200 }, (_, number) => "code-" + number);
+const CODES = Array.from({ length: 1200 }, (_, number) => 7 * number);
 
 exports.Index = class Index {
-  find(wanted) {
-    for (const code of CODES) if (code === wanted) return code;
+  find(number) {
+    const wanted = CODES[2 * number];
+    let found = -1;
+    for (let i = 0; i < CODES.length && found < 0; i++) if (CODES[i] === wanted) found = i;
+    return found;
   }
 };
 """,
-    "customers/search.js": """
+    **{f"{package}/search.js": """
 exports.Index = class Index {
   find(number) {
-    for (let i = 0; i < 2000; i++) number = number * 31 % 1009;
-    exports.last = number;
+    for (let i = 0; i < 10; i++) number = number * 31 % 1009;
+    return number;
   }
 };
-""",
+""" for package in STEADY},
 }
 JAVA = {
     "Main.java": """
+import java.util.function.IntUnaryOperator;
+
 public class Main {
-    static volatile Object found;
+    static volatile int found;
 
     public static void main(String[] arguments) throws Exception {
-        long end = System.nanoTime() + 1_000_000_000L * Long.parseLong(arguments[0]);
-        for (long start; (start = System.nanoTime()) < end; ) {
-            for (int number = 0; number < 400; number++) {
-                found = new catalog.Index().find("code-" + number % 200);
-                found = new customers.Index().find(number);
-            }
-            Thread.sleep(4 * Math.min(System.nanoTime() - start, 10_000_000) / 1_000_000);
+        IntUnaryOperator[] indexes = {INDEXES};
+        for (int round = 0; ; round++) {
+            long start = System.nanoTime();
+            for (int number = 0; number < 6000; number++)
+                for (IntUnaryOperator index : indexes) found = index.applyAsInt(number % 200);
+            if (round == 60) System.out.println("ready");
+            if (round > 60) Thread.sleep(Math.min(System.nanoTime() - start, 20_000_000) / 250_000);
         }
     }
 }
-""",
+""".replace("INDEXES", ", ".join(f"new {package}.Index()::find" for package in PACKAGES)),
     "catalog/Index.java": """
 package catalog;
 
 public class Index {
-    static final String[] CODES =
-        java.util.stream.IntStream.range(0, 200).mapToObj(n -> "code-" + n).toArray(String[]::new);
+    static final int[] CODES = java.util.stream.IntStream.range(0, 3000).map(n -> 7 * n).toArray();
 
-    public String find(String wanted) {
-        for (String code : CODES) if (code.equals(wanted)) return code;
-        return null;
+    public int find(int number) {
+        int wanted = CODES[5 * number];
+        int found = -1;
+        for (int i = 0; i < CODES.length && found < 0; i++) if (CODES[i] == wanted) found = i;
+        return found;
     }
 }
 """,
-    "customers/Index.java": """
-package customers;
+    **{f"{package}/Index.java": f"package {package};" + """
 
 public class Index {
     public int find(int number) {
-        for (int i = 0; i < 1000; i++) number = number * 31 % 1009;
-        return number;
+        for (int i = 0; i < 20; i++) number = Integer.rotateLeft(number * number, 7) ^ i;
+        return number * 31 % 1009;
     }
 }
-""",
+""" for package in STEADY},
 }
 # The files, the slow edit, and the function's name in profiles and in the source.
 SERVICES = {
     "python": (PYTHON, "code == wanted", "code.upper() == wanted.upper()", "Index.find",
                "Index.find"),
-    "node": (JAVASCRIPT, "code === wanted", "code.toUpperCase() === wanted.toUpperCase()", "find",
-             "Index.find"),
-    "jvm": (JAVA, "code.equals(wanted)", "code.toUpperCase().equals(wanted.toUpperCase())",
-            "catalog.Index.find", "catalog.Index.find"),
+    "node": (JAVASCRIPT, " && found < 0", "", "find", "Index.find"),
+    "jvm": (JAVA, " && found < 0", "", "catalog.Index.find", "catalog.Index.find"),
 }
 
 
-def edited(files, old, new):
-    return {path: text.replace(old, new) for path, text in files.items() if old in text}
+def edited(files, package, old, new):
+    return {path: text.replace(old, new) for path, text in files.items()
+            if path.startswith(package)}
 
 
 @needs_root
@@ -145,10 +154,7 @@ class Blame(RuntimeCase):
         self.stackshift("release", "add", "--data", self.data, "--service", service, "--release",
                         release, "--repo", repo.path, "--commit", "HEAD")
         if service == "jvm":
-            # C2 would give part of this one's inlined arithmetic to its caller, more in some runs.
-            return ["java", "-XX:CompileCommand=quiet",
-                    "-XX:CompileCommand=dontinline,customers.*::*", "-cp",
-                    compile_java(*folder.rglob("*.java")), "Main"]
+            return ["java", "-Xmx16m", "-cp", compile_java(*folder.rglob("*.java")), "Main"]
         return ["node", folder / "main.js"] if service == "node" else [DEBIAN_PYTHON,
                                                                        folder / "main.py"]
 
@@ -158,34 +164,44 @@ class Blame(RuntimeCase):
         repo = Repository(self.work / service)
         repo.commit(files, "Open the shop")
         before = self.unpack(service, repo, "v1")
-        repo.commit(edited(files, "* 31 %", "* 37 %"), "Spread customers more evenly")
-        culprit = repo.commit(edited(files, fast, slow), "Accept product codes in any case")
+        repo.commit(edited(files, "customers", "* 31 %", "* 37 %"), "Spread customers more evenly")
+        culprit = repo.commit(edited(files, "catalog", fast, slow), "Find codes more thoroughly")
         repo.commit({"README.md": "A shop.\n"}, "Describe the shop")
-        return culprit, [before, self.unpack(service, repo, "v2")]
+        return culprit, {"v1": before, "v2": self.unpack(service, repo, "v2")}
 
-    def run_release(self, collector, release, commands):
-        runs = [self.hold(*command, SECONDS, stderr=subprocess.DEVNULL, environment={
-                    **FLAGS, "OTEL_SERVICE_NAME": service,
-                    "OTEL_RESOURCE_ATTRIBUTES": f"service.version={release}"})
-                for service, command in commands.items()]
-        agent = self.agent(*(f"--pid={run.pid}" for run in runs), "--collector", collector.url,
-                           "--window=1", "--no-upload-binaries", program=AGENT)
-        for run in runs:
-            run.stdin.close()
-        self.assertEqual([run.wait(120) for run in runs], [0] * len(runs))
+    def start_stopped(self, service, release, command):
+        """Seconds stand in for minutes here, so starting must not be a part of what is sampled."""
+        process = self.start_paused(*command, stderr=subprocess.DEVNULL, env={
+            **CLEAN_ENVIRONMENT, **FLAGS, "OTEL_SERVICE_NAME": service,
+            "OTEL_RESOURCE_ATTRIBUTES": f"service.version={release}"})
+        self.addCleanup(perf_map(process.pid).unlink, missing_ok=True)
+        process.send_signal(signal.SIGSTOP)
+        return process
+
+    def run_in_turn(self, collector, releases):
+        agent = self.agent(*(f"--pid={each.pid}" for processes in releases for each in processes),
+                           "--collector", collector.url, "--window=1", "--no-upload-binaries",
+                           program=AGENT)
+        for number, processes in enumerate(releases, 1):
+            time.sleep(-time.time() % 1)  # to the start of a window
+            for process in processes:
+                process.send_signal(signal.SIGCONT)
+            agent.wait_for("windows_sent_total", number * WINDOWS)
+            time.sleep((0.95 - time.time()) % 1)
+            for process in processes:
+                process.send_signal(signal.SIGSTOP)
         agent.stop()
+        collector.stop()
 
     def test_each_runtimes_slow_commit_is_blamed_and_labelled(self):
-        self.HZ = 1999
-        self.addCleanup(remove_perf_maps, self.work)
+        self.HZ = 3999
         collector = Collector(self, "--base-step=1s", "--grain=1s", "--detect-every=1h",
                               program=PLAIN_STACKSHIFT)
         histories = {service: self.make_history(service) for service in SERVICES}
-        for number, release in enumerate(("v1", "v2")):
-            self.run_release(collector, release, {service: commands[number] for service,
-                                                  (_, commands) in histories.items()})
-        collector.stop()
-        findings = self.ask("detect", "--data", self.data, "--min-delta", "5%")
+        self.run_in_turn(collector, [[self.start_stopped(service, release, commands[release])
+                                      for service, (_, commands) in histories.items()]
+                                     for release in ("v1", "v2")])
+        findings = self.ask("detect", "--data", self.data, "--min-delta=5%")
         self.stackshift("export", "--data", self.data, "--include-filtered", "-o",
                         self.work / "tuples.jsonl")
         rows = [json.loads(line) for line in (self.work / "tuples.jsonl").read_text().splitlines()]

@@ -119,8 +119,8 @@ static int take_profiles(struct duel *duel, struct lab *lab, struct error *error
 	static const int order[] = { BASELINE, CANDIDATE, CANDIDATE, BASELINE };
 	double ignored[LIMIT_EXPERIMENT_METRICS], seconds = lab->options->profile_s;
 	double turn_s = MIN(seconds / (double)ARRAY_SIZE(order), LONGEST_TURN_S);
-	size_t rounds =
-		(size_t)MAX(1, MIN(round(seconds / SIDES / MAX(turn_s, lab->run_s)), INT32_MAX));
+	double run_s = MAX(duel->entrants[BASELINE].fastest_s, duel->entrants[CANDIDATE].fastest_s);
+	size_t rounds = (size_t)MAX(1, MIN(round(seconds / SIDES / MAX(turn_s, run_s)), INT32_MAX));
 	int err = 0;
 
 	for (int side = 0; side < SIDES; side++)

@@ -151,13 +151,17 @@ static void judge_limit(struct estimate *estimate, const struct column *column)
 									       metric->limit);
 }
 
-static double resolution_of(const struct metric *metric, const struct judgement *judgement)
+static double resolution_of(const struct metric *metric, const struct pair_list *pairs)
 {
-	double wall_s = judgement->estimates[METRIC_WALL].levels[BASELINE];
+	double resolution = CPU_RESOLUTION_S;
 
-	if (metric->kind == METRIC_CPU)
-		return MIN(CPU_RESOLUTION_S, CPU_RESOLUTION_OF_WALL * wall_s);
-	return metric->kind == METRIC_MEMORY ? MEMORY_RESOLUTION_BYTES : 0;
+	if (metric->kind != METRIC_CPU)
+		return metric->kind == METRIC_MEMORY ? MEMORY_RESOLUTION_BYTES : 0;
+	/* By the fastest run, since load on the host must not loosen a tolerance. */
+	LIST_EACH(pair, pairs)
+		resolution = MIN(resolution,
+				 CPU_RESOLUTION_OF_WALL * pair->values[BASELINE][METRIC_WALL]);
+	return resolution;
 }
 
 static size_t count_checks(const struct metric_set *metrics)
@@ -174,25 +178,22 @@ void judgement_update(struct judgement *judgement, const struct metric_set *metr
 {
 	AUTO_FREE double *work = xcalloc(pairs->count, sizeof(*work));
 	double error_rate = JUDGEMENT_ERROR_RATE / (double)count_checks(metrics);
-	struct column columns[LIMIT_EXPERIMENT_METRICS];
 
-	for (size_t m = 0; m < metrics->count; m++) {
-		columns[m] = (struct column){ &metrics->items[m], pairs, m, error_rate, work };
-		find_levels(&judgement->estimates[m], &columns[m]);
-	}
 	judgement->outcome = OUTCOME_PASSED;
 	for (size_t m = 0; m < metrics->count; m++) {
 		const struct metric *metric = &metrics->items[m];
 		struct estimate *estimate = &judgement->estimates[m];
+		const struct column column = { metric, pairs, m, error_rate, work };
 
+		find_levels(estimate, &column);
 		estimate->tolerance = MAX(metrics->tolerance,
-					  resolution_of(metric, judgement) / estimate->unit);
-		judge_change(estimate, &columns[m]);
+					  resolution_of(metric, pairs) / estimate->unit);
+		judge_change(estimate, &column);
 		if (metric->is_judged)
 			judgement->outcome = MAX(judgement->outcome, estimate->outcome);
 		if (isnan(metric->limit))
 			continue;
-		judge_limit(estimate, &columns[m]);
+		judge_limit(estimate, &column);
 		judgement->outcome = MAX(judgement->outcome, estimate->limit_outcome);
 	}
 	judgement->pair_count = pairs->count;

@@ -162,7 +162,7 @@ static int execute(struct run *run, const struct lab *lab, struct error *error)
 
 	job_start(&run->job);
 	if (options->metrics.marker)
-		err = await_marker(&run->job, !lab->run_s, deadline_ns, error);
+		err = await_marker(&run->job, !lab->has_run, deadline_ns, error);
 	if (!err && options->load)
 		err = apply_load(run, deadline_ns, error);
 	if (!err && (options->metrics.marker || options->load) && !options->runs_to_end)
@@ -202,14 +202,16 @@ static int take_values(struct run *run, const struct lab *lab, struct error *err
 	return 0;
 }
 
-static int run_measure(struct run *run, struct lab *lab, const struct entrant *entrant,
+static int run_measure(struct run *run, struct lab *lab, struct entrant *entrant,
 		       struct error *error)
 {
 	int64_t start_ns = clock_monotonic_ns();
 	struct error cause;
 	int err = execute(run, lab, &cause) ?: take_values(run, lab, &cause);
 
-	lab->run_s = seconds_of(clock_monotonic_ns() - start_ns);
+	double took_s = seconds_of(clock_monotonic_ns() - start_ns);
+	entrant->fastest_s = MIN(entrant->fastest_s ?: took_s, took_s);
+	lab->has_run = true;
 	if (!err)
 		return 0;
 	if (err == -EINTR)
@@ -220,7 +222,7 @@ static int run_measure(struct run *run, struct lab *lab, const struct entrant *e
 	return lab_note_failure(lab, run->suspect, err);
 }
 
-int lab_run(struct lab *lab, const struct entrant *entrant, double *values, struct error *error)
+int lab_run(struct lab *lab, struct entrant *entrant, double *values, struct error *error)
 {
 	AUTO_CLEAR(run) struct run run = {};
 	int err = run_prepare(&run, lab, entrant, NULL, error) ?:
@@ -245,7 +247,7 @@ static void batch_clear(struct batch *batch)
 }
 
 /* All the shells wait at their gates, so that one agent can follow them and nothing else. */
-static int batch_measure(struct batch *batch, struct lab *lab, const struct entrant *entrant,
+static int batch_measure(struct batch *batch, struct lab *lab, struct entrant *entrant,
 			 struct error *error)
 {
 	uint64_t pids[MAX_BATCH_RUNS];
@@ -281,10 +283,10 @@ static double share_of(const struct profile *profile, const char *function)
 	return inside ? inside / all : 0;
 }
 
-int lab_sample(struct lab *lab, const struct entrant *entrant, double seconds, double *values,
+int lab_sample(struct lab *lab, struct entrant *entrant, double seconds, double *values,
 	       struct profile *sum, struct error *error)
 {
-	double fitting = lab->run_s ? MAX(round(seconds / lab->run_s), 1) : 1;
+	double fitting = entrant->fastest_s ? MAX(round(seconds / entrant->fastest_s), 1) : 1;
 	AUTO_CLEAR(batch)
 	struct batch batch = { .count = (size_t)MIN(fitting, MAX_BATCH_RUNS),
 			       .sampling = { &lab->options->sampling, .is_quiet = true } };
@@ -310,7 +312,7 @@ int lab_sample(struct lab *lab, const struct entrant *entrant, double seconds, d
 	return 0;
 }
 
-int lab_measure_pair(struct lab *lab, const struct entrant entrants[SIDES], struct pair *pair,
+int lab_measure_pair(struct lab *lab, struct entrant entrants[SIDES], struct pair *pair,
 		     struct error *error)
 {
 	int function = metric_set_find_kind(&lab->metrics, METRIC_FUNCTION), err = 0;

@@ -25,6 +25,7 @@ struct entrant {
 	const char *name; /* for messages: "the baseline" */
 	const char *command;
 	const char *folder; /* NULL for the present one */
+	double fastest_s;   /* of its runs so far, or 0: what one takes when the host is quiet */
 };
 
 struct lab {
@@ -32,7 +33,7 @@ struct lab {
 	struct metric_set metrics;
 	struct rng rng;
 	struct local_tables tables;
-	double run_s;	 /* how long the latest run took */
+	bool has_run;
 	char *output;	 /* the end of what the command that last failed had printed, or NULL */
 	int exit_status; /* of that command; 0 if it failed in another way */
 	bool has_seen_function;
@@ -46,13 +47,13 @@ void lab_clear(struct lab *lab);
 int lab_note_failure(struct lab *lab, const struct job *job, int err);
 
 /* Runs it once, unsampled. values gets one for each metric, and 0 for the function's CPU. */
-int lab_run(struct lab *lab, const struct entrant *entrant, double *values, struct error *error);
+int lab_run(struct lab *lab, struct entrant *entrant, double *values, struct error *error);
 /*
  * Runs it under the sampler, about as often as fits the time. values gets the means, and
  * the stacks are added to `sum` unless that is NULL. -ENOTSUP if this host cannot be sampled.
  */
-int lab_sample(struct lab *lab, const struct entrant *entrant, double seconds, double *values,
+int lab_sample(struct lab *lab, struct entrant *entrant, double seconds, double *values,
 	       struct profile *sum, struct error *error);
 /* Measures both sides in random order, under the sampler only if a metric needs it. */
-int lab_measure_pair(struct lab *lab, const struct entrant entrants[SIDES], struct pair *pair,
+int lab_measure_pair(struct lab *lab, struct entrant entrants[SIDES], struct pair *pair,
 		     struct error *error);

@@ -29,7 +29,7 @@ static bool is_slow(const struct hunt *hunt, const struct pair *pair)
 	return metric->is_benefit ? beyond < 0 : beyond > 0;
 }
 
-static int measure(struct hunt *hunt, size_t commit, const struct entrant entrants[SIDES],
+static int measure(struct hunt *hunt, size_t commit, struct entrant entrants[SIDES],
 		   struct error *error)
 {
 	struct bisection_commit *known = &hunt->range.search.commits[commit];
@@ -82,8 +82,8 @@ static const char *standing_of(const struct bisection_commit *known)
 	return known->slow > known->fast ? "bad" : "good";
 }
 
-static int warm_up_and_measure(struct hunt *hunt, size_t commit,
-			       const struct entrant entrants[SIDES], struct error *error)
+static int warm_up_and_measure(struct hunt *hunt, size_t commit, struct entrant entrants[SIDES],
+			       struct error *error)
 {
 	const struct bisection_commit *known = &hunt->range.search.commits[commit];
 	double ignored[LIMIT_EXPERIMENT_METRICS];

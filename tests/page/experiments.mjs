@@ -7,7 +7,11 @@ export async function reports(open, { ab, bisect, subject }) {
   for (const options of [{ colorScheme: "light" }, { colorScheme: "dark", ...PHONE }]) {
     const page = await open(bisect, { offline: true, ...options });
     await shows(page, "h1", subject);
-    await shows(page, card(page, "Before and after").getByRole("row", { name: "cpu" }), "regressed");
+    await shows(
+      page,
+      card(page, "Before and after").getByRole("row", { name: "cpu" }),
+      "regressed",
+    );
     await shows(page, ".diff ins", "churn(8000)");
     await selects(page, "find_product");
     assert.equal(await page.locator("img").count(), 0);

@@ -158,6 +158,22 @@ static void test_a_limit_is_on_the_median_whatever_the_bursts(void **state)
 	assert_int_equal(repeat(world, "wall=0.9s", 20).outcomes[OUTCOME_REGRESSED], 20);
 }
 
+static void test_waiting_loosens_the_tolerance_for_cpu_time_but_load_does_not(void **state)
+{
+	AUTO_CLEAR(metric_set) struct metric_set metrics = {};
+	struct pair pairs[] = { { { { 0.002, 0.05, 1e6 }, { 0.002, 0.05, 1e6 } } },
+				{ { { 0.002, 0.09, 1e6 }, { 0.002, 0.09, 1e6 } } },
+				{ { { 0.002, 0.003, 1e6 }, { 0.002, 0.09, 1e6 } } } };
+	struct judgement judgement = {};
+
+	assert_int_equal(
+		metric_set_init(&metrics, &(struct metric_options){ .tolerance = 0.03 }, NULL), 0);
+	judgement_update(&judgement, &metrics, &(struct pair_list){ pairs, 2 });
+	assert_near(judgement.estimates[METRIC_CPU].tolerance, 0.25, 1e-9);
+	judgement_update(&judgement, &metrics, &(struct pair_list){ pairs, 3 });
+	assert_near(judgement.estimates[METRIC_CPU].tolerance, 0.03, 1e-9);
+}
+
 /* With 4 degrees of freedom, 2.5% lie above 2.776445. */
 static void test_students_interval(void **state)
 {
@@ -176,6 +192,7 @@ int main(void)
 		cmocka_unit_test(test_a_few_long_runs_decide_only_what_is_plain),
 		cmocka_unit_test(test_a_candidate_that_often_stalls_does_not_pass),
 		cmocka_unit_test(test_a_limit_is_on_the_median_whatever_the_bursts),
+		cmocka_unit_test(test_waiting_loosens_the_tolerance_for_cpu_time_but_load_does_not),
 		cmocka_unit_test(test_students_interval),
 	};
 

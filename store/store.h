@@ -1,9 +1,10 @@
 /*
  * Where everything is kept, behind one interface. It deals in batches and ranges, and is split by
- * subject: this file, windows.h, samples.h, catalog.h, symbols.h and records.h.
+ * subject: this file, windows.h, samples.h, catalog.h, symbols.h, records.h and upkeep.h.
  *
  * A handle belongs to one thread at a time. Any number of handles and processes may have the same
- * store open. A write is atomic, and durable when it returns.
+ * store open. A write is durable when it returns. One that fails has no effect, or in ClickHouse
+ * perhaps a part of its effect, which repeating it completes.
  */
 #pragma once
 

@@ -27,7 +27,7 @@ struct window {
 };
 
 /*
- * Adds the windows and the functions that they mention, all or none. A window whose id and start
+ * Adds the windows and the functions that they mention. A window whose id and start
  * are known already, also from this same call, is marked and left out. -ENOSPC leaves room on the
  * disk for compaction, retention and the detector.
  */

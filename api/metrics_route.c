@@ -244,12 +244,14 @@ int get_metrics(struct request *request, struct worker *worker, struct error *er
 	add_credentials(&out, worker->shared->keyring);
 	add_routes(&out, worker->shared->notifier);
 
-	int err = add_hosts(&out, worker->store, now, error);
-	if (!err)
-		err = add_usage(&out, worker->store, error);
-	if (!err)
-		err = add_services(&out, worker->store, error);
-	if (!err)
-		request_reply_bytes(request, "text/plain; version=0.0.4; charset=utf-8", &out.text);
-	return err;
+	/* The collector's own counters matter most while the store is away. */
+	size_t own_size = out.text.size;
+	bool is_up = !add_hosts(&out, worker->store, now, NULL) &&
+		     !add_usage(&out, worker->store, NULL) &&
+		     !add_services(&out, worker->store, NULL);
+	if (!is_up)
+		out.text.size = own_size;
+	add_value(&out, "store_up", "0 if the store could not be read for this scrape.", is_up);
+	request_reply_bytes(request, "text/plain; version=0.0.4; charset=utf-8", &out.text);
+	return 0;
 }

@@ -231,8 +231,8 @@ static int judge_services(struct store *store, const char *only, int64_t retired
 	return 0;
 }
 
-int status_read(struct store *store, const char *service, int64_t now, struct status *out,
-		struct error *error)
+static int read_status(struct store *store, const char *service, int64_t now, struct status *out,
+		       struct error *error)
 {
 	int err = store_list_services(store, &out->service_list, error);
 
@@ -256,4 +256,16 @@ void status_clear(struct status *status)
 	host_list_clear(&status->host_list);
 	service_list_clear(&status->service_list);
 	strtab_clear(&status->texts);
+}
+
+int status_read(struct store *store, const char *service, int64_t now, struct status *out,
+		struct error *error)
+{
+	int err = store_begin_snapshot(store, error);
+
+	if (err)
+		return err;
+	err = read_status(store, service, now, out, error);
+	store_end_snapshot(store);
+	return err;
 }

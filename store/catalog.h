@@ -56,7 +56,11 @@ struct registration {
 /* Before or after the release's samples. Check the names with ingest_check_label first. */
 int store_register_release(struct store *store, const struct registration *registration,
 			   struct error *error);
-/* Appends the releases for which this build id was registered, the latest registration first. */
+/*
+ * Appends, with only their services and names, the releases for which this build id was registered,
+ * the latest registration first. Here and for the quality of symbols, another handle's write may
+ * show only after a second, or after this one's next store_append.
+ */
 int store_find_build(struct store *store, const char *build_id, struct release_list *out,
 		     struct error *error);
 

@@ -16,8 +16,8 @@ enum collection {
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which it is read. */
 struct record {
 	enum collection collection;
-	const char *id; /* unique in its collection */
-	const char *service;
+	const char *id;	     /* unique in its collection */
+	const char *service; /* always the same for one id, also when it is removed */
 	int64_t time;
 	const char *body; /* NULL removes the record */
 	bool is_open;	  /* one of the few that need attention: an open regression */

@@ -9,7 +9,15 @@ tests:
       - {series: 'up{job="stackshift", instance="fine"}', values: 1+0x10 0+0x4 1+0x4}
       - {series: 'stackshift_start_time_seconds{job="stackshift", instance="down"}', values: 1 2 3 4+0x20}
       - {series: 'stackshift_start_time_seconds{job="stackshift", instance="fine"}', values: 1 2+0x20}
+      - {series: 'stackshift_store_up{instance="down"}', values: 0+0x20}
+      - {series: 'stackshift_store_up{instance="fine"}', values: 1+0x10 0+0x4 1+0x4}
     alert_rule_test:
+      - alertname: StackshiftStoreDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: down}
+            exp_annotations:
+              summary: The collector cannot read its store. Agents spool, and no regression is noticed.
       - alertname: StackshiftCollectorDown
         eval_time: 15m
         exp_alerts:

@@ -14,6 +14,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The collector has restarted {{ $value }} times in an hour.
+      - alert: StackshiftStoreDown
+        expr: stackshift_store_up == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The collector cannot read its store. Agents spool, and no regression is noticed.
       - alert: StackshiftNoHostReports
         expr: stackshift_hosts_reporting == 0 and stackshift_hosts_silent > 0
         for: 15m

@@ -34,6 +34,7 @@ struct dispatch {
 	struct alert_route *route;
 	struct http_client *client;
 	struct route_health health;
+	struct ledger last; /* released; reminders go by it while the store is away */
 
 	uint64_t revision, fingerprint;
 	/* On the monotonic clock: when to look unprompted, to send next, and to remind next. */
@@ -65,6 +66,7 @@ static void start_afresh(struct dispatch *dispatch)
 void dispatch_set_route(struct dispatch *dispatch, struct alert_route *route)
 {
 	start_afresh(dispatch);
+	ledger_clear(&dispatch->last);
 	if (dispatch->route)
 		alert_route_free(dispatch->route);
 	dispatch->route = route;
@@ -305,6 +307,10 @@ static int look(struct dispatch *dispatch, struct error *error)
 	if (!dispatch->health.pending && !dispatch->is_behind)
 		note_recovery(dispatch);
 	plan_next_look(dispatch, &ledger);
+	ledger_release(&ledger);
+	ledger_clear(&dispatch->last);
+	dispatch->last = ledger;
+	ledger = (struct ledger){};
 	return 0;
 }
 
@@ -317,6 +323,7 @@ static int is_in_charge(struct dispatch *dispatch, bool *out, struct error *erro
 
 	if (err || *out)
 		return err;
+	ledger_clear(&dispatch->last);
 	dispatch->health.pending = dispatch->health.refused = 0;
 	dispatch->is_behind = false;
 	note_recovery(dispatch);
@@ -352,6 +359,7 @@ int64_t dispatch_run(struct dispatch *dispatch)
 	int err = look_if_needed(dispatch, &error);
 
 	if (err) {
+		remind_if_due(dispatch, &dispatch->last);
 		back_off(dispatch, &error, 0);
 		dispatch->look_ns = 0;
 	}

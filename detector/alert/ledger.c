@@ -195,15 +195,21 @@ int ledger_open(struct ledger *ledger, int64_t now, struct error *error)
 	return err;
 }
 
-void ledger_clear(struct ledger *ledger)
+void ledger_release(struct ledger *ledger)
 {
 	if (ledger->name)
 		store_unclaim(ledger->store, ledger->name);
+	free(MOVE(ledger->name));
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+	ledger_release(ledger);
 	LIST_EACH(alert, &ledger->alerts)
 		json_decref(alert->finding);
 	free(ledger->alerts.items);
 	outbox_clear(&ledger->outbox);
-	free(ledger->name);
+	*ledger = (struct ledger){};
 }
 
 int ledger_revision(struct store *store, uint64_t *out, struct error *error)

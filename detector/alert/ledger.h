@@ -22,10 +22,11 @@ struct ledger {
 };
 
 /*
- * Reads both, and forgets what is spent. Until it is cleared, which it must be after a failure too,
- * no other collector on this store sends for the route.
+ * Reads both, and forgets what is spent. Until it is released or cleared, which it must be after
+ * a failure too, no other collector on this store sends for the route.
  */
 int ledger_open(struct ledger *ledger, int64_t now, struct error *error);
+void ledger_release(struct ledger *ledger);
 void ledger_clear(struct ledger *ledger);
 /* Stores the entries of the notice's news. */
 int ledger_save(struct ledger *ledger, const struct notice *notice, struct error *error);

@@ -25,7 +25,7 @@ SHARD BY 0;
 CREATE TABLE records (
 	collection UInt8, id String, stamp UInt64, service String, time_s Int64, is_open UInt8,
 	is_removed UInt8, body String
-) ENGINE = ReplacingMergeTree(stamp) ORDER BY (collection, id)
+) ENGINE = ReplacingMergeTree(stamp) ORDER BY (collection, service, id)
 SETTINGS index_granularity = 64
 SHARD BY 0;
 

@@ -5,6 +5,7 @@
  */
 #include "base/timestamp.h"
 #include "profile/calltree_codec.h"
+#include "store/clickhouse/builds.h"
 #include "store/clickhouse/catalog.h"
 #include "store/clickhouse/functions.h"
 #include "store/clickhouse/partitions.h"
@@ -309,5 +310,6 @@ int ch_append(struct ch *ch, struct window *windows, size_t count,
 	}
 	write_functions(&append, functions, latest);
 	write_rest(&append);
+	ch_doubt_builds(ch);
 	return ch_end(ch, error);
 }

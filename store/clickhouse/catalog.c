@@ -1,5 +1,7 @@
 #include "store/clickhouse/catalog.h"
 
+#include "store/clickhouse/builds.h"
+
 /* The name of the fact that holds what belongs to no seat. */
 #define CROWD "crowd"
 
@@ -69,12 +71,6 @@ int ch_list_services(struct ch *ch, struct service_list *out, struct error *erro
 	return ch_end(ch, error);
 }
 
-static void read_releases(struct ch *ch, struct facts *out, const char *services)
-{
-	facts_read(ch, out, "kind >= %d AND kind <= %d AND %s", FACT_RELEASE, FACT_COMMIT,
-		   services);
-}
-
 static const char *text_or_null(struct release_list *list, struct fact fact)
 {
 	return fact.version ? strtab_keep(&list->texts, fact.text) : NULL;
@@ -111,8 +107,8 @@ int ch_list_releases(struct ch *ch, const char *service, struct release_list *ou
 	AUTO_CLEAR(facts) struct facts facts = {};
 
 	ch_begin(ch, CH_QUICK);
-	read_releases(ch, &facts,
-		      service ? ch_format(ch, "scope = %s", ch_quote(ch, service)) : "1 = 1");
+	facts_read(ch, &facts, "kind >= %d AND kind <= %d AND %s", FACT_RELEASE, FACT_COMMIT,
+		   service ? ch_format(ch, "scope = %s", ch_quote(ch, service)) : "1 = 1");
 	LIST_EACH(fact, &facts)
 		if (fact->kind == FACT_RELEASE)
 			add_release(out, &facts, fact->scope, fact->name);
@@ -140,36 +136,16 @@ int ch_register_release(struct ch *ch, const struct registration *registration, 
 	if (registration->commit)
 		facts_put(&changes, (struct fact){ FACT_COMMIT, service, release, stamp,
 						   .text = registration->commit });
-	for (size_t i = 0; i < registration->build_id_count; i++)
+	for (size_t i = 0; i < registration->build_id_count; i++) {
 		facts_put(&changes,
 			  (struct fact){ FACT_BUILD, registration->build_ids[i],
 					 ch_format(ch, "%s\t%s", service, release), stamp });
+		facts_put(&changes, ch_build_news(ch, registration->build_ids[i]));
+	}
 	facts_write(ch, &changes);
 	/* Once more, in case samples took a higher revision in the meantime. */
 	ch_touch_services(ch, &services, &revision);
 	facts_write(ch, &revision);
-	return ch_end(ch, error);
-}
-
-int ch_find_build(struct ch *ch, const char *build_id, struct release_list *out,
-		  struct error *error)
-{
-	ch_begin(ch, CH_QUICK);
-	CH_EACH(row, ch, 0,
-		"SELECT name FROM facts WHERE kind = %d AND scope = %s GROUP BY name"
-		" ORDER BY max(version) DESC",
-		FACT_BUILD, ch_quote(ch, build_id))
-	{
-		AUTO_CLEAR(facts) struct facts facts = {};
-		AUTO_FREE char *service = xstrdup(ch_text(&row));
-		char *release = service;
-
-		strsep(&release, "\t");
-		read_releases(ch, &facts,
-			      ch_format(ch, "scope = %s AND name = %s", ch_quote(ch, service),
-					ch_quote(ch, release ?: "")));
-		add_release(out, &facts, service, release ?: "");
-	}
 	return ch_end(ch, error);
 }
 

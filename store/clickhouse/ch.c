@@ -18,8 +18,12 @@
 	"&transfer_overflow_mode=throw&distinct_overflow_mode=throw"                            \
 	"&max_bytes_before_external_sort=268435456&max_ast_elements=4000000&max_expanded_ast_elements=4000000"
 /* 18.16 refuses settings that it does not know. */
-#define LATER_SETTINGS \
-	"&async_insert=0&max_partitions_per_insert_block=0&do_not_merge_across_partitions_select_final=0"
+#define LATER_SETTINGS                                                                                    \
+	"&async_insert=0&max_partitions_per_insert_block=0&do_not_merge_across_partitions_select_final=0" \
+	"&parallel_distributed_insert_select=0"
+/* By default, a partition over 50 GB cannot be dropped. */
+#define DROPPING_VERSION 24
+#define DROPPING_SETTINGS "&max_partition_size_to_drop=0"
 #define WIDE_SETTINGS "&max_block_size=64"
 
 #define QUORUM_TIMEOUT_MS 10000
@@ -83,6 +87,8 @@ static char *url_of(const struct ch *ch, const struct statement *statement)
 		   ch->address.servers.items[ch->server], ch_is_recent(ch) ? LATER_SETTINGS : "",
 		   statement->manner & CH_WIDE ? WIDE_SETTINGS : "",
 		   4 * strlen(statement->sql) + 65536, ch->timeout_s / 5);
+	buf_printf(&url, "&max_execution_time=%d%s", ch->timeout_s,
+		   ch->major_version >= DROPPING_VERSION ? DROPPING_SETTINGS : "");
 	if (!(statement->manner & CH_NO_DATABASE))
 		buf_printf(&url, "&database=%s", ch->address.database);
 	if (statement->quorum > 1)

@@ -43,6 +43,9 @@ struct ch {
 	struct ch_view *view;
 	struct renames renames;
 	uint64_t renames_revision;
+	uint64_t pending_slices; /* as last counted */
+	int64_t pending_due;
+	struct ch_builds *builds;
 	struct ch_leases *leases;
 };
 

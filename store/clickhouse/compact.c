@@ -93,14 +93,27 @@ static void find_jobs(struct ch *ch, const struct compaction *compaction, struct
 /* Whether folds that every reader knows hold all of its slices. */
 static bool is_spent(struct ch *ch, const struct partition *partition)
 {
-	struct scope all = ch_scope(ch, NULL, all_time);
-	const char *unfolded = ch_view_unfolded(
-		ch, all,
-		ch_format(ch, "fold < %lu AND %s", ch_stamp_at(ch->view->time - CH_SETTLED_S),
-			  ch_view_committed(ch, all, "grain_s")));
+	uint64_t settled = ch_stamp_at(ch->view->time - CH_SETTLED_S);
 
-	return unfolded && !ch_get(ch, "SELECT count() FROM slices WHERE period_s = %ld AND %s",
-				   partition->period, unfolded);
+	CH_EACH(row, ch, 0,
+		"SELECT min(start_s), max(start_s) + 1 FROM slices WHERE period_s = %ld"
+		" GROUP BY intDiv(start_s, %ld)",
+		partition->period, layout_period_s(ch->layout))
+	{
+		struct scope scope = ch_scope(ch, NULL, (struct span){ ch_i64(&row) });
+
+		scope.span.to = ch_i64(&row);
+
+		const char *unfolded =
+			ch_view_unfolded(ch, scope,
+					 ch_format(ch, "fold < %lu AND %s", settled,
+						   ch_view_committed(ch, scope, "grain_s")));
+		if (!unfolded ||
+		    ch_get(ch, "SELECT count() FROM slices WHERE period_s = %ld AND %s",
+			   partition->period, unfolded))
+			return false;
+	}
+	return !ch->err;
 }
 
 static void drop_spent(struct ch *ch, const _Atomic bool *stop)

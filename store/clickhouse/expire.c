@@ -180,7 +180,8 @@ static void move_marks(struct reaper *reaper)
 	if (detail_since > reaper->detail.numbers[0])
 		facts_move_mark(reaper->ch, MARK_DETAIL, reaper->detail.version, detail_since);
 	if (all_since)
-		facts_move_mark(reaper->ch, MARK_ALL, reaper->all.version, all_since);
+		facts_move_mark(reaper->ch, MARK_ALL, reaper->all.version,
+				MAX(all_since, MIN(reaper->all.numbers[0], reaper->all_before)));
 }
 
 static void drop_window_ids(struct reaper *reaper)
@@ -223,8 +224,11 @@ static void delete_names(struct reaper *reaper)
 				 KNOWS_IS_LATE_NAME));
 	ch_delete_rows(ch, "facts",
 		       ch_format(ch,
-				 "kind = %d AND version < %ld OR kind = %d AND numbers[1] < %ld",
-				 FACT_SAMPLED, unused_before, FACT_HOST, reaper->detail_before));
+				 "kind = %d AND version < %ld OR kind = %d AND version < %lu"
+				 " OR kind = %d AND numbers[1] < %ld",
+				 FACT_SAMPLED, unused_before, FACT_BUILD_NEWS,
+				 ch_stamp_at(timestamp_floor(ch_now_s(ch), WEEK_S) - WEEK_S),
+				 FACT_HOST, reaper->detail_before));
 }
 
 int ch_expire(struct ch *ch, const struct expiry *expiry, struct error *error)

@@ -28,7 +28,8 @@ enum fact_kind {
 	FACT_SAMPLED =
 		24,	  /* scope: fact_id of a function; name: a service; version: the last day */
 	FACT_RENAME = 25, /* scope: fact_id of a function; numbers: the id that it has now */
-	FACT_MIGRATED = 26, /* scope: a service; name: fact_id of a period; numbers: its digest */
+	FACT_BUILD_NEWS = 26, /* scope: a build id whose releases or symbols have changed */
+	FACT_MIGRATED = 27,   /* scope: a service; name: fact_id of a period; numbers: its digest */
 };
 
 #define MARK_STEP_STACKS "step_stacks_since"

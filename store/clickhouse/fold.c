@@ -182,7 +182,8 @@ static void verify(struct fold *fold)
 
 	if (cells_ns != fold->cells_ns || checksum != fold->sums_checksum ||
 	    tree_bytes != fold->tree_bytes)
-		ch_fail(ch, -EIO, "a fold in %s does not add up to its slices, and is left unused",
+		ch_fail(ch, -EIO,
+			"a fold in %s does not add up to its slices, and is left unused; if this lasts, see that every shard has internal_replication",
 			ch->url);
 }
 

@@ -301,6 +301,11 @@ int ch_is_mine(struct ch *ch, uint64_t part, bool *out, struct error *error)
 	return ch_end(ch, error);
 }
 
+bool ch_has_holders(struct ch *ch)
+{
+	return ch_get(ch, "SELECT count() FROM leases FINAL WHERE until_s > %ld", ch_now_s(ch));
+}
+
 void ch_leases_end(struct ch *ch)
 {
 	struct ch_leases *leases = ch->leases;

@@ -15,5 +15,7 @@ int ch_is_mine(struct ch *ch, uint64_t part, bool *out, struct error *error);
 
 /* Fails the work with -ESTALE if another handle may have taken over one of this one's claims. */
 void ch_require_claims(struct ch *ch);
+/* Whether any handle holds a lease, as every running collector does. */
+bool ch_has_holders(struct ch *ch);
 /* Gives up every lease. */
 void ch_leases_end(struct ch *ch);

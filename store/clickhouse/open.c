@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "store/clickhouse/builds.h"
 #include "store/clickhouse/facts.h"
 #include "store/clickhouse/leases.h"
 #include "store/clickhouse/schema.h"
@@ -63,6 +64,10 @@ static void read_version(struct ch *ch)
 static void read_cluster(struct ch *ch, const char *name)
 {
 	ch->replicas = ch->weight = 1;
+	if ((!name || !*name) && ch->address.servers.count > 1)
+		ch_fail(ch, -EINVAL,
+			"each of several servers would hold a store of its own; name their cluster with "
+			"?cluster=NAME, or only one of them");
 	if (!name || !*name)
 		return;
 	ch->cluster = xstrdup(name);
@@ -93,6 +98,22 @@ static void read_origins(struct ch *ch, struct facts *facts)
 		ch_forgive(ch, CH_UNKNOWN_TABLE);
 }
 
+/* Writes a row of no fold, which no read sees. On 18.16, its two copies block each other. */
+static void check_replication(struct ch *ch)
+{
+	uint64_t probe = ch_stamp(ch, 0);
+
+	if (ch->replicas < 2 || ch->err)
+		return;
+	ch_insert_select(ch, "cells (fold)", "SELECT toUInt64(%lu)", probe);
+	if (ch_forgive(ch, CH_QUORUM_IS_BUSY) ||
+	    ch_get(ch, "SELECT count() FROM cells WHERE kind = 0 AND fold = %lu", probe) > 1)
+		ch_fail(ch, -EINVAL,
+			"the cluster %s seems to store each row several times; set internal_replication to true in "
+			"each of its shards",
+			ch->cluster);
+}
+
 /* The version comes last, so whoever finds it finds all the rest. */
 static void update_schema(struct ch *ch, const struct store_options *options, uint64_t version)
 {
@@ -106,6 +127,7 @@ static void update_schema(struct ch *ch, const struct store_options *options, ui
 		ch->err = layout_choose(options->layout, &layout, &ch->error);
 	ch->timeout_s = CH_SLOW;
 	ch_schema_apply(ch, options->completes_tables ? 0 : version);
+	check_replication(ch);
 	if (!version)
 		facts_write_one(ch, (struct fact){ FACT_LAYOUT,
 						   .version = ch_seniority(ch_stamp(ch, 0)),
@@ -178,6 +200,7 @@ void ch_close(struct ch *ch)
 {
 	ch_leases_end(ch);
 	ch_view_drop(ch);
+	ch_forget_builds(ch);
 	renames_clear(&ch->renames);
 	http_client_free(ch->client);
 	ch_address_clear(&ch->address);

@@ -14,13 +14,29 @@ static void add_record(struct buf *rows, const struct record *record, uint64_t s
 	ch_add_text(rows, record->body);
 }
 
+static uint64_t latest_stamp(struct ch *ch, const struct record *records, size_t count)
+{
+	AUTO_FREE uint64_t *collections = xcalloc(count, sizeof(*collections));
+	AUTO_CLEAR(strtab) struct strtab services = {};
+	size_t kinds = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!i || records[i].collection != records[i - 1].collection)
+			collections[kinds++] = records[i].collection;
+		strtab_add(&services, records[i].service);
+	}
+	return ch_get(ch, "SELECT max(stamp) FROM records WHERE %s AND %s",
+		      ch_in_ids(ch, "collection", collections, kinds),
+		      ch_in_texts(ch, "service", &services));
+}
+
 int ch_put_records(struct ch *ch, const struct record *records, size_t count, struct error *error)
 {
 	AUTO_CLEAR(buf) struct buf rows = {};
 
 	ch_begin(ch, CH_QUICK);
 
-	uint64_t stamp = ch_get(ch, "SELECT max(stamp) FROM records");
+	uint64_t stamp = latest_stamp(ch, records, count);
 	for (size_t i = 0; i < count; i++)
 		add_record(&rows, &records[i], stamp = ch_stamp(ch, stamp));
 	ch_require_claims(ch);
@@ -44,15 +60,17 @@ int ch_records_revision(struct ch *ch, enum collection collection, uint64_t *out
 	return err;
 }
 
+/* Every version of a record meets this alike, so it can spare FINAL the other records' bodies. */
 static const char *keys_of(struct ch *ch, const struct records_query *query)
 {
 	const char *prefix = query->id_prefix ?: "";
-	/* No UTF-8 text holds the byte ff, so it bounds the ids that have a prefix. */
-	const char *keys = ch_format(ch, "collection = %d AND id >= %s AND id < %s",
-				     query->collection, ch_quote(ch, prefix),
-				     ch_quote(ch, ch_format(ch, "%s\xff", prefix)));
 
-	return query->only_open ? ch_format(ch, "%s AND is_open = 1", keys) : keys;
+	/* No UTF-8 text holds the byte ff, so it bounds the ids that have a prefix. */
+	return ch_format(ch, "collection = %d AND %s AND id >= %s AND id < %s", query->collection,
+			 query->service ?
+				 ch_format(ch, "service = %s", ch_quote(ch, query->service)) :
+				 "1 = 1",
+			 ch_quote(ch, prefix), ch_quote(ch, ch_format(ch, "%s\xff", prefix)));
 }
 
 int ch_scan_records(struct ch *ch, const struct records_query *query,
@@ -63,11 +81,10 @@ int ch_scan_records(struct ch *ch, const struct records_query *query,
 
 	ch_begin(ch, CH_SLOW);
 	CH_EACH(row, ch, query->without_bodies ? 0 : CH_WIDE,
-		"SELECT id, service, time_s, %s FROM records FINAL WHERE %s AND is_removed = 0 AND %s"
+		"SELECT id, service, time_s, %s FROM records FINAL PREWHERE %s"
+		" WHERE is_removed = 0 AND is_open >= %d"
 		" AND time_s >= toInt64('%ld') AND time_s < toInt64('%ld') ORDER BY time_s, service, id",
-		query->without_bodies ? "''" : "body", keys_of(ch, query),
-		query->service ? ch_format(ch, "service = %s", ch_quote(ch, query->service)) :
-				 "1 = 1",
+		query->without_bodies ? "''" : "body", keys_of(ch, query), query->only_open,
 		query->from, query->to)
 	{
 		struct record record = { query->collection, ch_text(&row) };

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* Neither is known to 18.16. On a cluster, replicas stand in for the syncs. */
+/* 18.16 knows neither. */
 #define CODEC " CODEC(ZSTD(1))"
 #define SYNC_SETTINGS ", fsync_after_insert = 1, fsync_part_directory = 1"
 
@@ -51,7 +51,8 @@ static const char *with_codecs(struct ch *ch, const char *columns)
 /* CREATE TABLE name (columns) ENGINE = engine(arguments) clauses SHARD BY key */
 static void create_table(struct ch *ch, char *statement)
 {
-	const char *database = ch->address.database;
+	const char *database = ch->address.database,
+		   *syncing = ch_is_recent(ch) ? SYNC_SETTINGS : "";
 	char *name = split_at(statement, "CREATE TABLE "), *columns = split_at(name, " (");
 	char *engine = split_at(columns, ") ENGINE = "), *arguments = split_at(engine, "(");
 	char *clauses = split_at(arguments, ")"), *key = split_at(clauses, "\nSHARD BY ");
@@ -59,14 +60,14 @@ static void create_table(struct ch *ch, char *statement)
 	if (!ch->cluster) {
 		ch_run(ch, 0, "CREATE TABLE IF NOT EXISTS `%s`.%s (%s) ENGINE = %s(%s)%s%s",
 		       database, name, with_codecs(ch, columns), engine, arguments, clauses,
-		       ch_is_recent(ch) ? SYNC_SETTINGS : "");
+		       syncing);
 		return;
 	}
 	ch_run(ch, 0,
 	       "CREATE TABLE IF NOT EXISTS `%s`.%s_local%s (%s) ENGINE = Replicated%s("
-	       "'/clickhouse/tables/{shard}/%s/%s', '{replica}'%s%s)%s",
-	       database, name, on_cluster(ch), with_codecs(ch, columns), engine, database, name,
-	       *arguments ? ", " : "", arguments, clauses);
+	       "'/clickhouse/tables/%s/{shard}/%s/%s', '{replica}'%s%s)%s%s",
+	       database, name, on_cluster(ch), with_codecs(ch, columns), engine, ch->cluster,
+	       database, name, *arguments ? ", " : "", arguments, clauses, syncing);
 	ch_run(ch, 0,
 	       "CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s)"
 	       " ENGINE = Distributed('%s', '%s', '%s_local', %s)",

@@ -1,6 +1,6 @@
 /* Address tables. */
 #include "base/timestamp.h"
-#include "store/clickhouse/facts.h"
+#include "store/clickhouse/builds.h"
 
 /* 18.16 merges 8,192 rows at a time, whatever their size. */
 #define PIECE_BYTES 32768
@@ -55,6 +55,8 @@ int ch_put_symbols(struct ch *ch, const char *build_id, uint32_t quality, const 
 	bool is_better = find_best(ch, build_id).quality < quality;
 	if (is_better)
 		write_table(ch, build_id, quality, table, size);
+	/* Also if it is not: an earlier attempt may have ended just before this. */
+	facts_write_one(ch, ch_build_news(ch, build_id));
 
 	int err = ch_end(ch, error);
 	if (!err && stored)
@@ -62,16 +64,13 @@ int ch_put_symbols(struct ch *ch, const char *build_id, uint32_t quality, const 
 	return err;
 }
 
-int ch_get_symbols(struct ch *ch, const char *build_id, uint32_t *quality, struct buf *table,
-		   struct error *error)
+static uint32_t read_table(struct ch *ch, const char *build_id, struct buf *table)
 {
-	ch_begin(ch, CH_QUICK);
-
 	struct stored_table best = find_best(ch, build_id);
 	size_t size = 0;
-	*quality = best.quality;
+
 	if (!table || !best.quality)
-		return ch_end(ch, error);
+		return best.quality;
 	CH_EACH(row, ch, CH_WIDE,
 		"SELECT bytes FROM symbols WHERE build_id = %s AND quality = %u AND stamp = %lu"
 		" ORDER BY number LIMIT 1 BY number",
@@ -84,5 +83,19 @@ int ch_get_symbols(struct ch *ch, const char *build_id, uint32_t *quality, struc
 	}
 	if (size != best.size)
 		ch_fail(ch, -EIO, "the symbols of %s went while they were read", build_id);
+	return best.quality;
+}
+
+int ch_get_symbols(struct ch *ch, const char *build_id, uint32_t *quality, struct buf *table,
+		   struct error *error)
+{
+	ch_begin(ch, CH_QUICK);
+
+	struct known_build *build = ch_recall_build(ch, build_id);
+	if (table || !build->has_quality) {
+		build->quality = read_table(ch, build_id, table);
+		build->has_quality = !ch->err;
+	}
+	*quality = build->quality;
 	return ch_end(ch, error);
 }

@@ -4,6 +4,7 @@
 
 /* Retention drops a void partition within this time; one that outlasts it has new samples. */
 #define DROPPING_S (3 * CH_SETTLED_S)
+#define RECOUNT_S 120
 
 static bool holds_samples(const struct partition *partition)
 {
@@ -33,6 +34,20 @@ static void count_partition(struct store_usage *usage, const struct partition *p
 		usage->oldest_detail = usage->oldest_detail ?: partition->period;
 }
 
+/* This looks at every recent slice, which is too much for each scrape of each collector. */
+static uint64_t count_pending(struct ch *ch)
+{
+	const char *pending = ch_view_pending(ch,
+					      ch_scope(ch, NULL, (struct span){ 0, INT64_MAX }));
+
+	if (ch->view->time >= ch->pending_due) {
+		ch->pending_slices =
+			pending ? ch_get(ch, "SELECT count() FROM slices WHERE %s", pending) : 0;
+		ch->pending_due = ch->err ? 0 : ch->view->time + RECOUNT_S;
+	}
+	return ch->pending_slices;
+}
+
 int ch_usage(struct ch *ch, struct store_usage *out, struct error *error)
 {
 	AUTO_CLEAR(partitions) struct partitions partitions = {};
@@ -40,13 +55,10 @@ int ch_usage(struct ch *ch, struct store_usage *out, struct error *error)
 	ch_begin(ch, CH_QUICK);
 
 	const struct ch_view *view = ch_view_take(ch);
-	const char *pending = ch_view_pending(ch,
-					      ch_scope(ch, NULL, (struct span){ 0, INT64_MAX }));
 	*out = (struct store_usage){
 		/* ClickHouse looks after its own disks. */
 		.room_bytes = INT64_MAX,
-		.pending_slices =
-			pending ? ch_get(ch, "SELECT count() FROM slices WHERE %s", pending) : 0,
+		.pending_slices = count_pending(ch),
 		.newest = (int64_t)ch_get(ch, "SELECT max(version) FROM facts WHERE kind = %d",
 					  FACT_LAST_SEEN),
 	};

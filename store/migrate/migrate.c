@@ -1,6 +1,7 @@
 #include "store/migrate/migrate.h"
 
 #include "store/audit.h"
+#include "store/clickhouse/leases.h"
 #include "store/clickhouse/view.h"
 #include "store/migrate/copier.h"
 
@@ -40,6 +41,9 @@ static void take_target(struct copier *copier)
 	if (ch_get(ch, "SELECT count() FROM slices") || ch_get(ch, "SELECT count() FROM folded"))
 		ch_fail(ch, -EEXIST,
 			"%s has taken samples of its own, which a copy would replace; name a new database",
+			ch->url);
+	if (ch_has_holders(ch))
+		ch_fail(ch, -EBUSY, "a collector is using %s; stop it until the copy is complete",
 			ch->url);
 	store_list_services(copier->target, &services, NULL);
 	LIST_EACH(service, &services)

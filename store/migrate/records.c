@@ -5,9 +5,10 @@
 
 /* What the store has of one collection. */
 struct stock {
-	struct strtab ids;
+	struct strtab ids, texts;
 	LIST(uint64_t)
 	digests; /* by the ids' numbers less one; 0 once the folder's has been seen */
+	LIST(const char *) services; /* likewise */
 };
 
 struct record_batch {
@@ -26,8 +27,10 @@ static int add_to_stock(void *context, const struct record *record)
 {
 	struct stock *stock = context;
 
-	if (strtab_add(&stock->ids, record->id) > stock->digests.count)
-		*LIST_ADD(&stock->digests) = digest_of(record);
+	if (strtab_add(&stock->ids, record->id) <= stock->digests.count)
+		return 0;
+	*LIST_ADD(&stock->digests) = digest_of(record);
+	*LIST_ADD(&stock->services) = strtab_keep(&stock->texts, record->service);
 	return 0;
 }
 
@@ -73,11 +76,14 @@ static size_t reconcile(struct copier *copier, enum collection collection)
 	for (size_t at = 0; !copier->db->err && at < stock.digests.count; at++)
 		if (stock.digests.items[at])
 			add_to_batch(&batch,
-				     (struct record){ collection, stock.ids.strings.items[at] });
+				     (struct record){ collection, stock.ids.strings.items[at],
+						      stock.services.items[at] });
 	send_batch(&batch);
 	free(batch.records.items);
 	free(stock.digests.items);
+	free(stock.services.items);
 	strtab_clear(&stock.ids);
+	strtab_clear(&stock.texts);
 	return batch.written;
 }
 

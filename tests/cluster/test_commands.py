@@ -5,6 +5,7 @@ import subprocess
 from clickhouse import Cluster, Server, free_port, new_database
 from collector import Collector, DataCase
 from fleet import START, FleetCase
+from harness import wait_until
 from suite import EngineCase
 
 WRITERS = ("import", "release", "detect")
@@ -71,6 +72,16 @@ class BothStores(FleetCase, EngineCase):
             self.assertEqual(self.ask("check", "--store", url)["samples"], report["samples"])
         self.assertIn("samples of its own",
                       self.refused("migrate", "--data", self.data, "--store", self.store))
+        collector = Collector(self, "--store", copy, data=self.work / "cache")
+        wait_until(lambda: collector.metrics()['task_runs_total{task="compaction"}'], "a heartbeat")
+        self.assertIn("a collector is using", self.refused(*migrate))
+
+
+class Misconfigured(DataCase):
+    def test_a_cluster_that_would_double_every_row_is_refused(self):
+        with Cluster(self.work / "cluster", internal_replication="false") as cluster:
+            self.assertIn("internal_replication",
+                          self.refused("migrate", "--store", cluster.url("cpu")))
 
 
 class Access(DataCase):
@@ -87,7 +98,7 @@ class Access(DataCase):
                                      privateKeyFile=self.work / "key.pem"))))
 
     def test_tls_and_a_password(self):
-        store = ("--store", f"https://profiler@127.0.0.1:{free_port()},127.0.0.1:{self.tls_port}")
+        store = ("--store", f"https://profiler@127.0.0.1:{self.tls_port}")
         trust = ("--store-ca", self.work / "cert.pem")
         password = ("--store-password-file", self.write("password", "\ufeffopen sesame\r\n\r\n"))
         wrong = ("--store-password-file", self.write("wrong", "closed sesame\n"))
@@ -107,6 +118,8 @@ class Access(DataCase):
         self.assertIn("there is no stackshift data", self.refused("top", "--store", url))
         self.assertIn("no cluster named nope", self.refused("migrate", "--store",
                                                             f"{url}?cluster=nope"))
+        self.assertIn("name their cluster", self.refused(
+            "migrate", "--store", url.replace("//", f"//127.0.0.1:{free_port()},")))
         self.assertNotIn("cpu", self.server.sql("SHOW DATABASES"))
         self.stackshift("migrate", "--store", url, "--base-step", 10)
         self.assertIn("base step of 10s", self.refused("serve", "--store", url, "--base-step", 60,

@@ -94,6 +94,7 @@ class Failover(FleetCase, SamplingCase, EngineCase):
         for path in ("top", "series?function=main", "profile", "findings"):
             self.assertEqual(self.collectors[1].get(f"/api/v1/{path}").status, 503)
         self.assertEqual(self.collectors[1].send("POST", "/api/v1/windows", self.spare).status, 503)
+        self.assertEqual(self.collectors[1].metrics()["store_up"], 0)
         if agent:
             agent.wait_for("spool_windows", 2)
         start_all(self.engine.shards[1])

@@ -137,12 +137,12 @@ class ZooKeeper(Daemon):
 class Cluster:
     """Two shards of two replicas: shards[s][r]."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, internal_replication="true"):
         self.keeper = ZooKeeper(Path(folder) / "zookeeper")
         self.shards = [[Server(Path(folder) / f"shard-{s}-replica-{r}",
                                macros=dict(shard=s, replica=r)) for r in (1, 2)] for s in (1, 2)]
         self.nodes = sum(self.shards, [])
-        shards = [dict(internal_replication="true",
+        shards = [dict(internal_replication=internal_replication,
                        replica=[dict(host="127.0.0.1", port=node.native_port) for node in shard])
                   for shard in self.shards]
         for node in self.nodes:

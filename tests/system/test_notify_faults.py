@@ -89,6 +89,17 @@ class UnwritableStore(AlertCase):
                         '{"version": 1, "status": "resolved", "is_confirmed": true}'))
         self.assert_reminded(alerts)
 
+    def test_reminders_go_on_while_nothing_can_be_read(self):
+        alerts = Alerts(self)
+        self.store(regression(1))
+        self.start_with(alerts, "resend = 1s")
+        wait_for_sent(self.collector, "route", 1)
+        with closing(sqlite3.connect(self.data / "stackshift.db", timeout=60)) as db, db:
+            db.execute("DROP TABLE records")
+        self.wait_for_failures()
+        self.assert_reminded(alerts)
+        self.assertEqual(self.collector.metrics()["store_up"], 0)
+
 
 class Receivers(AlertCase):
     def certificate(self, name):

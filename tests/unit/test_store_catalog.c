@@ -204,6 +204,29 @@ static void the_best_address_table_stays_whatever_its_size(void **state)
 	}
 }
 
+static void news_of_a_build_reach_another_handle_by_its_next_batch(void **state)
+{
+	struct registration shop = { "shop", "7", .build_ids = (const char *[]){ "ab12" }, 1 };
+	struct scratch_store *scratch = *state;
+	AUTO(store)
+	struct store *other = sample_store_open(scratch->folder, (struct store_layout){});
+
+	for (uint32_t round = 0; round < 3; round++) {
+		AUTO_CLEAR(release_list) struct release_list releases = {};
+		uint32_t quality;
+
+		assert_int_equal(store_get_symbols(other, "ab12", &quality, NULL, NULL), 0);
+		assert_int_equal(quality, round == 2);
+		assert_int_equal(store_find_build(other, "ab12", &releases, NULL), 0);
+		assert_int_equal(releases.count, round > 0);
+		assert_int_equal(round ? store_put_symbols(scratch->store, "ab12", 1, "t", 1, NULL,
+							   NULL) :
+					 store_register_release(scratch->store, &shop, NULL),
+				 0);
+		append(other, window_of("web", "shop", "7", BEGIN + 60 * round), NULL);
+	}
+}
+
 static int expect_body(void *context, const struct record *record)
 {
 	assert_string_equal(record->body, context);
@@ -254,6 +277,7 @@ int main(void)
 		STORE_TEST(collectors_share_one_panel),
 		STORE_TEST(the_latest_sighting_that_knows_a_file_places_a_function),
 		STORE_TEST(the_best_address_table_stays_whatever_its_size),
+		STORE_TEST(news_of_a_build_reach_another_handle_by_its_next_batch),
 		STORE_TEST(names_stay_text),
 	};
 

@@ -42,7 +42,7 @@ static void records_are_filtered_ordered_replaced_and_removed(void **state)
 {
 	struct store *store = ((struct scratch_store *)*state)->store;
 	const struct record changes[] = { { COLLECTION_FINDINGS, "z", "shop", 40, "F" },
-					  { COLLECTION_FINDINGS, "a2" } };
+					  { COLLECTION_FINDINGS, "a2", "shop" } };
 
 	assert_int_equal(store_put_records(store, records, ARRAY_SIZE(records), NULL), 0);
 	assert_scan(store, (struct records_query){ .service = "shop" }, "EAB");

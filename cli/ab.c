@@ -1,4 +1,7 @@
+#include <string.h>
+
 #include "cli/experiment.h"
+#include "detector/source/checkout.h"
 
 static const struct usage usage = {
 	"stackshift ab --baseline COMMAND --candidate COMMAND [OPTION...]",
@@ -6,6 +9,7 @@ static const struct usage usage = {
 	"wall time or peak memory is worse by more than the tolerance. With --repo and --run, the two\n"
 	"are revisions, built in scratch work trees. With the agent's privileges it also says which\n"
 	"functions grew, and which commits touched them.\n"
+	"CPU time is that of all the command's processes, and memory that of the largest.\n"
 	"Exits 1 if something regressed, 0 if that is ruled out, and 3 if the budget was not enough.\n",
 	"  stackshift ab --baseline './old input.json' --candidate './new input.json'\n"
 	"  sudo stackshift ab --repo . --baseline main --candidate HEAD --build 'make -j8' \\\n"
@@ -53,6 +57,17 @@ static int compare_commands(struct options *options, struct duel *duel, json_t *
 	return err;
 }
 
+static void warn_of_mix_ups(json_t *summary, struct repo *repo, const struct commit commits[SIDES])
+{
+	if (!strcmp(commits[BASELINE].hash, commits[CANDIDATE].hash))
+		summary_warn(summary, "Both sides are the same commit.");
+	if (checkout_has_edits(repo, commits[CANDIDATE].hash) ||
+	    checkout_has_edits(repo, commits[BASELINE].hash))
+		summary_warn(
+			summary,
+			"The edits in your work tree were not measured. To include them, give --candidate $(git stash create).");
+}
+
 static int compare_revisions(struct options *options, struct duel *duel, json_t **out,
 			     struct error *error)
 {
@@ -66,10 +81,11 @@ static int compare_revisions(struct options *options, struct duel *duel, json_t 
 	err = err ?: revisions_build(duel, workshop, lab, commits.items, error);
 	err = err ?: duel_run(duel, lab, error);
 	err = err ?: duel_profile(duel, lab, error);
-	if (!err)
-		*out = revisions_summary(duel, workshop, lab, commits.items,
-					 options->experiment.fleet);
-	return err;
+	if (err)
+		return err;
+	*out = revisions_summary(duel, workshop, lab, commits.items, options->experiment.fleet);
+	warn_of_mix_ups(*out, workshop->repo, commits.items);
+	return 0;
 }
 
 static int run(int argc, char **argv, struct command_line *line, struct error *error)

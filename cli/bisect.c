@@ -26,6 +26,7 @@ struct options {
 	struct experiment experiment;
 
 	struct answer finding;
+	const char *usual_metric;
 	bool has_findings_function;
 };
 
@@ -47,24 +48,37 @@ static const struct setting settings[] = {
 	{},
 };
 
+/* A finding is about CPU time, so nothing else may convict a commit of it unless the user says so.
+ */
+static void adopt_metric(struct options *options, const json_t *finding)
+{
+	struct metric_options *metrics = &options->experiment.lab_options.metrics;
+	const char *function = json_get_text(finding, "function");
+
+	if (!metrics->judged.count) {
+		options->has_findings_function = function && !metrics->function &&
+						 !json_has_text(finding, "pattern", "slowdown");
+		options->usual_metric = metrics->function || options->has_findings_function ?
+						"function" :
+						"cpu";
+		metrics->judged = (struct string_list){ &options->usual_metric, 1 };
+	}
+	LIST_EACH(name, &metrics->judged)
+		if (!strcmp(*name, "function") && !metrics->function)
+			metrics->function = function;
+}
+
 /* What the command line says comes first. */
 static void adopt_finding(struct options *options, const json_t *finding)
 {
 	struct workshop_options *workshop = &options->experiment.workshop_options;
-	struct metric_options *metrics = &options->experiment.lab_options.metrics;
 	const json_t *range = json_object_get(finding, "range");
-	bool wants_function = !metrics->judged.count &&
-			      !json_has_text(finding, "pattern", "slowdown");
 
 	workshop->repo = workshop->repo ?: json_get_text(range, "repo");
 	options->hunt.good = options->hunt.good ?: json_get_text(range, "good");
 	options->hunt.bad = options->hunt.bad ?: json_get_text(range, "bad");
 	options->hunt.suspects = json_object_get(finding, "suspects");
-	options->has_findings_function = wants_function && !metrics->function;
-	LIST_EACH(name, &metrics->judged)
-		wants_function |= !strcmp(*name, "function");
-	if (wants_function && !metrics->function)
-		metrics->function = json_get_text(finding, "function");
+	adopt_metric(options, finding);
 }
 
 static int read_finding(struct options *options, struct error *error)
@@ -117,6 +131,7 @@ static int run_hunt(struct options *options, struct hunt *hunt, struct error *er
 	hunt_clear(hunt);
 	lab_clear(&experiment->lab);
 	experiment->lab_options.metrics.function = NULL;
+	options->usual_metric = "cpu";
 	*hunt = start;
 	return lab_init(&experiment->lab, &experiment->lab_options, error) ?: hunt_run(hunt, error);
 }

@@ -53,7 +53,12 @@ static int open_reports(struct experiment *experiment, struct error *error)
 			continue;
 
 		struct report_file *file = LIST_ADD(&experiment->files);
-		file->format = format_of(*path, asked);
+		file->format = format_of(*path, asked ?: REPORT_FORMATS);
+		if (file->format == REPORT_FORMATS)
+			return error_set(
+				error, -EINVAL,
+				"-o %.200s: end the name in .json, .md, .html or .txt, or give the format's flag",
+				*path);
 		experiment->shown = file->format == asked ? REPORT_TEXT : experiment->shown;
 
 		int err = file_draft_open(&file->draft, *path, 0666, error);

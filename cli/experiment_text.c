@@ -134,25 +134,56 @@ static void add_side(json_t *outline, const char *label, const json_t *side)
 			    json_get_text(side, "command"));
 }
 
+static const char *advice_on(const json_t *summary)
+{
+	if (!json_has_text(summary, "verdict", "inconclusive"))
+		return "";
+	if (json_get_integer(summary, "pairs") < 3)
+		return " A verdict needs at least three: try --min-runs 6, or a larger --budget.";
+	return " Try a larger --budget or --tolerance, or fewer metrics with --metric.";
+}
+
+static void add_warnings(json_t *outline, const json_t *result)
+{
+	EACH_ROW(warning, result, "warnings")
+	outline_add(outline, "paragraph", "%s", json_string_value(warning));
+}
+
+static void add_stalls(json_t *outline, const json_t *summary)
+{
+	EACH_ROW(metric, summary, "metrics")
+	{
+		double sign = json_is_true(json_object_get(metric, "higher_is_better")) ? -1 : 1;
+		double mean = json_get_measure(metric, "mean_change"),
+		       tolerance = json_get_measure(metric, "tolerance");
+
+		if (is_judged(metric) && sign * mean > tolerance &&
+		    sign * json_get_measure(metric, sign > 0 ? "change_high" : "change_low") <=
+			    tolerance)
+			outline_add(
+				outline, "paragraph",
+				"By the mean, %s is %+.1f%%: a few runs were much worse than the rest.",
+				name_of(metric), 100 * mean);
+	}
+}
+
 static void add_circumstances(json_t *outline, const json_t *summary)
 {
 	const json_t *fleet = json_object_get(summary, "fleet");
-	double runs = json_get_measure(summary, "runs");
+	double runs = json_get_measure(summary, "pairs");
 
 	add_side(outline, "Baseline", json_object_get(summary, "baseline"));
 	add_side(outline, "Candidate", json_object_get(summary, "candidate"));
-	outline_add(
-		outline, "paragraph", "Measured %.0f pair%s in %.1f s, until %s.%s", runs,
-		runs == 1 ? "" : "s", json_get_measure(summary, "seconds"),
-		json_has_text(summary, "ended", "clear")  ? "the verdict was clear" :
-		json_has_text(summary, "ended", "budget") ? "the budget ran out" :
-							    "interrupted",
-		json_has_text(summary, "verdict", "inconclusive") ?
-			" Try a larger --budget or --tolerance, or fewer metrics with --metric." :
-			"");
-	if (json_get_measure(summary, "fixed_memory") > 0)
-		outline_add(outline, "paragraph", "Memory is less the fixed %s.",
-			    member(summary, "fixed_memory", "bytes").text);
+	outline_add(outline, "paragraph", "Measured %.0f pair%s in %.1f s, until %s.%s", runs,
+		    runs == 1 ? "" : "s", json_get_measure(summary, "seconds"),
+		    json_has_text(summary, "ended", "clear")  ? "the verdict was clear" :
+		    json_has_text(summary, "ended", "budget") ? "the budget ran out" :
+								"interrupted",
+		    advice_on(summary));
+	bool has_fixed = json_get_measure(summary, "fixed_memory") > 0;
+	outline_add(outline, "paragraph", "Memory is the peak of the largest process%s%s.",
+		    has_fixed ? ", less the fixed " : "",
+		    has_fixed ? member(summary, "fixed_memory", "bytes").text : "");
 	if (json_is_object(fleet))
 		outline_add(outline, "paragraph",
 			    "Over %.0f instances: %s cores (%s to %s) and %s of memory (%s to %s).",
@@ -178,7 +209,7 @@ static void add_functions(json_t *outline, const json_t *profile)
 		outline_add_cell(table, "%s", member(function, "baseline", "seconds").text);
 		outline_add_cell(table, "%s", member(function, "candidate", "seconds").text);
 		outline_add_cell(table, "%+.1f%%",
-				 100 * json_get_measure(function, "delta_normalised"));
+				 100 * json_get_measure(function, "contribution"));
 	}
 }
 
@@ -235,8 +266,10 @@ static void add_profile(json_t *outline, const json_t *summary)
 
 static void add_comparison(json_t *outline, const json_t *summary)
 {
+	add_warnings(outline, summary);
 	add_metrics(outline, summary);
 	add_limits(outline, summary);
+	add_stalls(outline, summary);
 	add_circumstances(outline, summary);
 	add_profile(outline, summary);
 }
@@ -345,6 +378,7 @@ json_t *outline_bisection(const json_t *result)
 	json_t *outline = json_array();
 
 	(json_has_text(result, "verdict", "found") ? add_culprit : add_doubt)(outline, result);
+	add_warnings(outline, result);
 	if (json_is_object(comparison)) {
 		outline_add(outline, "heading", "Before and after");
 		add_comparison(outline, comparison);

@@ -86,7 +86,7 @@ static int measure(struct duel *duel, struct lab *lab, int64_t start_ns, struct 
 			return 0;
 		pair_s = seconds_since(first_ns) / (double)duel->pairs.count;
 	} while ((duel->seconds + pair_s <= lab->options->budget_s ||
-		  duel->pairs.count < duel->least_pairs) &&
+		  duel->pairs.count < MAX(duel->least_pairs, lab->options->min_pairs)) &&
 		 duel->pairs.count < LIMIT_EXPERIMENT_PAIRS);
 	duel->end = DUEL_OUT_OF_TIME;
 	return 0;
@@ -118,7 +118,7 @@ static int take_profiles(struct duel *duel, struct lab *lab, struct error *error
 	/* A B B A, which a steady drift does not favour. A long command runs once on each side. */
 	static const int order[] = { BASELINE, CANDIDATE, CANDIDATE, BASELINE };
 	double ignored[LIMIT_EXPERIMENT_METRICS], seconds = lab->options->profile_s;
-	double turn_s = MIN(seconds / (double)ARRAY_SIZE(order), LONGEST_TURN_S);
+	double turn_s = MIN(seconds / (2 * SIDES), LONGEST_TURN_S);
 	double run_s = MAX(duel->entrants[BASELINE].fastest_s, duel->entrants[CANDIDATE].fastest_s);
 	size_t rounds = (size_t)MAX(1, MIN(round(seconds / SIDES / MAX(turn_s, run_s)), INT32_MAX));
 	int err = 0;

@@ -159,7 +159,7 @@ static json_t *cause_to_json(const struct inquest *inquest, const struct cause *
 			 json_text(*function->file ? function->file : NULL), "measure",
 			 measure_name(position.measure), "baseline",
 			 json_measure(weight.all[BEFORE] * inquest->baseline_s), "candidate",
-			 json_measure(weight.all[AFTER] * inquest->baseline_s), "delta_normalised",
+			 json_measure(weight.all[AFTER] * inquest->baseline_s), "contribution",
 			 json_measure(cause->change), "path", path, "suspects",
 			 find_suspects(inquest, cause, range));
 }

@@ -119,6 +119,28 @@ static int search(struct hunt *hunt, struct error *error)
 	return err;
 }
 
+/* A culprit that was reverted is not why the bad end is slow, if the revert is fast again. */
+static int search_past_reverts(struct hunt *hunt, struct error *error)
+{
+	for (;;) {
+		int err = search(hunt, error);
+		size_t revert = !err && hunt->culprits.count == 1 ?
+					range_find_revert(&hunt->range,
+							  hunt->culprits.items->commit) :
+					NO_COMMIT;
+
+		if (revert == NO_COMMIT)
+			return err;
+
+		const struct bisection_commit *known = &hunt->range.search.commits[revert];
+		err = probe_commit(hunt, revert, error);
+		if (err || known->fast <= known->slow)
+			return err;
+		console_note("the slowdown up to there was reverted; searching on");
+		range_start_after(&hunt->range, revert);
+	}
+}
+
 static bool is_culprit(const struct hunt *hunt, size_t commit)
 {
 	LIST_EACH(culprit, &hunt->culprits)
@@ -169,7 +191,7 @@ static bool is_convicted(const struct hunt *hunt)
 		part_of_whole(hunt, estimate->change) >= TELLING_PART);
 }
 
-/* *is_acquitted says that the one culprit proved no worse than its parent. */
+/* *is_acquitted says that the newest culprit proved no worse than what came before them all. */
 static int examine(struct hunt *hunt, bool *is_acquitted, struct error *error)
 {
 	size_t last = hunt->culprits.items[hunt->culprits.count - 1].commit;
@@ -196,18 +218,29 @@ static int examine(struct hunt *hunt, bool *is_acquitted, struct error *error)
 	if (is_convicted(hunt)) {
 		hunt->verdict = hunt->culprits.count > 1 ? HUNT_AMBIGUOUS : HUNT_FOUND;
 		err = duel_profile(&hunt->duel, hunt->lab, error);
+	} else if (estimate->outcome <= OUTCOME_PASSED) {
+		hunt->verdict = HUNT_UNCONFIRMED;
+		*is_acquitted = true;
 	}
-	*is_acquitted = hunt->verdict == HUNT_UNCONFIRMED && estimate->outcome <= OUTCOME_PASSED;
 	hunt->comparison = revisions_summary(&hunt->duel, hunt->workshop, hunt->lab, sides.items,
 					     hunt->options->fleet);
 	return err;
+}
+
+static void acquit(struct hunt *hunt)
+{
+	size_t last = hunt->culprits.items[hunt->culprits.count - 1].commit;
+
+	LIST_EACH(culprit, &hunt->culprits)
+		if (bisection_has(&hunt->range.search, last, culprit->commit))
+			range_acquit(&hunt->range, culprit->commit);
 }
 
 static int pursue(struct hunt *hunt, struct error *error)
 {
 	for (int acquittals = 0;; acquittals++) {
 		bool is_acquitted = false;
-		int err = search(hunt, error);
+		int err = search_past_reverts(hunt, error);
 
 		hunt->verdict = HUNT_UNCONFIRMED;
 		if (!err && hunt->culprits.count)
@@ -215,7 +248,7 @@ static int pursue(struct hunt *hunt, struct error *error)
 		if (err || !is_acquitted || acquittals == MAX_ACQUITTALS)
 			return err;
 		console_note("it is no worse, so a step was wrong; searching on");
-		range_acquit(&hunt->range, hunt->culprits.items->commit);
+		acquit(hunt);
 		duel_clear(&hunt->duel);
 		json_decref(MOVE(hunt->comparison));
 	}
@@ -235,7 +268,7 @@ static int begin(struct hunt *hunt, struct error *error)
 			"the bad commit lacks %zu commits that the good one has; the lack of one "
 			"may be the cause, which bisecting cannot show",
 			range->dropped_count);
-	hunt->journal = journal_path(range, workshop, hunt->lab->options);
+	hunt->journal = journal_path(range, hunt->workshop, hunt->lab->options);
 	if (workshop->is_fresh)
 		unlink(hunt->journal);
 	else
@@ -263,7 +296,8 @@ int hunt_run(struct hunt *hunt, struct error *error)
 			     hunt->lab->metrics.items[hunt->metric].name, hunt->range.list.count);
 		err = pursue(hunt, error);
 	}
-	if (!err)
+	/* A search in doubt can go on, with a larger budget or once a commit builds. */
+	if (!err && hunt->verdict != HUNT_AMBIGUOUS && hunt->verdict != HUNT_UNCONFIRMED)
 		unlink(hunt->journal);
 	return err == -EINTR ?
 		       error_set(error, err, "interrupted; the same command goes on from here") :

@@ -53,13 +53,33 @@ static double part_explained(const struct hunt *hunt)
 				 json_get_measure(part, "delta") / json_get_measure(whole, "delta");
 }
 
+/* Beside the good commit, a branch that forked before it can hide a slowdown of its own. */
+static void warn_of_old_branch(json_t *result, const struct range *range, size_t merge)
+{
+	char first[COMMIT_TEXT_SIZE], other[COMMIT_TEXT_SIZE];
+	const char *hash = range->list.items[merge].hash;
+
+	if (!repo_parent_hash(range->repo, hash, 0, first))
+		return;
+	for (unsigned n = 1; repo_parent_hash(range->repo, hash, n, other); n++) {
+		size_t tip = range_find(range, other);
+
+		if (tip != NO_COMMIT && !range->notes[tip].has_good)
+			summary_warn(
+				result,
+				"It merges a branch that forked before the good commit, so the cause may be there: "
+				"bisect with --good $(git merge-base %.10s %.10s) --bad %.10s.",
+				first, other, other);
+	}
+}
+
 json_t *hunt_to_json(const struct hunt *hunt)
 {
 	static const char *const verdicts[] = { "found", "ambiguous", "unconfirmed",
 						"no_difference", "inconclusive" };
 	const struct range *range = &hunt->range;
 
-	return json_pack(
+	json_t *result = json_pack(
 		"{si ss so so so sI sb so so so sO sO?}", "version", SUMMARY_VERSION, "verdict",
 		verdicts[hunt->verdict], "culprit",
 		hunt->verdict == HUNT_FOUND ?
@@ -71,4 +91,9 @@ json_t *hunt_to_json(const struct hunt *hunt)
 		(json_int_t)range->list.count, "resumed", hunt->was_resumed, "candidates",
 		candidates_to_json(hunt), "steps", steps_to_json(range), "finding", json_null(),
 		"ends", hunt->ends, "comparison", hunt->comparison);
+
+	json_object_set_new(result, "warnings", json_array());
+	if (hunt->verdict == HUNT_FOUND)
+		warn_of_old_branch(result, range, hunt->culprits.items->commit);
+	return result;
 }

@@ -15,27 +15,23 @@ static uint64_t hash_list(const struct string_list *list, uint64_t hash)
 	return hash_text("", hash);
 }
 
-char *journal_path(const struct range *range, const struct workshop_options *workshop,
+char *journal_path(const struct range *range, const struct workshop *workshop,
 		   const struct lab_options *lab)
 {
-	const char *texts[] = { repo_location(range->repo),
-				range->ends.items[0].hash,
-				range->ends.items[1].hash,
-				workshop->build,
-				workshop->run,
-				lab->load,
-				lab->metrics.marker,
-				lab->metrics.function };
+	const char *texts[] = { range->ends.items[0].hash, range->ends.items[1].hash,
+
+				workshop->options->run,	   lab->load,
+				lab->metrics.marker,	   lab->metrics.function };
 	const double numbers[] = { lab->metrics.tolerance, (double)lab->fixed_bytes,
 				   lab->runs_to_end };
-	uint64_t hash = hash_bytes(numbers, sizeof(numbers), 0);
+	uint64_t hash = hash_bytes(numbers, sizeof(numbers), workshop->recipe);
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		hash = hash_text(texts[i] ?: "", hash);
 	hash = hash_list(&lab->metrics.judged, hash);
 	hash = hash_list(&lab->metrics.printed, hash);
 	hash = hash_list(&lab->metrics.benefits, hash);
-	return xasprintf("%s/bisections/%016" PRIx64 ".json", workshop->cache_dir, hash);
+	return xasprintf("%s/bisections/%016" PRIx64 ".json", workshop->options->cache_dir, hash);
 }
 
 static uint32_t count_of(const json_t *entry, const char *key)
@@ -53,8 +49,8 @@ static void read_entry(const json_t *entry, struct range *range)
 	range->search.commits[i].fast = count_of(entry, "fast");
 	range->search.commits[i].is_cleared = json_is_true(json_object_get(entry, "cleared"));
 	range->notes[i].seconds = json_number_value(json_object_get(entry, "seconds"));
-	if (json_get_text(entry, "skipped"))
-		range_skip(range, i, json_get_text(entry, "skipped"));
+	if (json_is_true(json_object_get(entry, "misleads")))
+		range_distrust(range, i);
 }
 
 int journal_read(const char *path, struct range *range, json_t **ends, struct error *error)
@@ -88,15 +84,14 @@ int journal_write(const char *path, const struct range *range, json_t *ends, str
 	for (size_t i = 0; i < range->list.count; i++) {
 		const struct bisection_commit *known = &range->search.commits[i];
 
-		if (known->slow || known->fast || known->is_skipped || known->is_cleared)
-			json_array_append_new(commits,
-					      json_pack("{ss sI sI sf so sb}", "commit",
-							range->list.items[i].hash, "slow",
-							(json_int_t)known->slow, "fast",
-							(json_int_t)known->fast, "seconds",
-							range->notes[i].seconds, "skipped",
-							json_text(range->notes[i].skip_reason),
-							"cleared", known->is_cleared));
+		if (known->slow || known->fast || range->notes[i].misleads || known->is_cleared)
+			json_array_append_new(
+				commits,
+				json_pack("{ss sI sI sf sb sb}", "commit",
+					  range->list.items[i].hash, "slow",
+					  (json_int_t)known->slow, "fast", (json_int_t)known->fast,
+					  "seconds", range->notes[i].seconds, "misleads",
+					  range->notes[i].misleads, "cleared", known->is_cleared));
 	}
 
 	AUTO_FREE char *text = json_dumps(json, JSON_COMPACT), *folder = xstrdup(path);

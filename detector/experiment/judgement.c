@@ -76,37 +76,75 @@ static void find_levels(struct estimate *estimate, const struct column *column)
 			MAX(estimate->unit, LEAST_UNIT * fabs(estimate->levels[CANDIDATE])) ?: 1;
 }
 
-/* Returns the change by the plain mean, which rare slow runs move too. */
-static double find_change(struct estimate *estimate, const struct column *column)
-{
-	size_t count = column->pairs->count;
-	double *changes = column->work;
-
-	for (size_t i = 0; i < count; i++) {
-		double before = column->pairs->items[i].values[BASELINE][column->position];
-		double after = column->pairs->items[i].values[CANDIDATE][column->position];
-
-		changes[i] = estimate->is_additive ? (after - before) / estimate->unit :
-						     log(after / before);
-	}
-
-	struct interval found = (count < JUDGEMENT_MIN_PAIRS ? student_interval : sequence_centre)(
-		changes, count, column->error_rate);
-	double mean = mean_of(changes, count);
-	double centre = estimate->is_additive ? mean : trimmed_mean(changes, count);
-
-	centre = MAX(found.low, MIN(centre, found.high));
-	estimate->change = estimate->is_additive ? centre : expm1(centre);
-	estimate->interval = found;
-	if (!estimate->is_additive && isfinite(found.low))
-		estimate->interval = (struct interval){ expm1(found.low), expm1(found.high) };
-	return estimate->is_additive ? mean : expm1(mean);
-}
-
-/* The same with the worse values above. */
+/* The same with the worse values above; and back. */
 static struct interval as_harm(struct interval interval, const struct metric *metric)
 {
 	return metric->is_benefit ? (struct interval){ -interval.high, -interval.low } : interval;
+}
+
+/* Each pair's difference on the scale that is compared, the worse ones above. */
+static double *copy_harms(const struct estimate *estimate, const struct column *column)
+{
+	for (size_t i = 0; i < column->pairs->count; i++) {
+		double before = column->pairs->items[i].values[BASELINE][column->position];
+		double after = column->pairs->items[i].values[CANDIDATE][column->position];
+		double change = estimate->is_additive ? (after - before) / estimate->unit :
+							log(after / before);
+
+		column->work[i] = column->metric->is_benefit ? -change : change;
+	}
+	return column->work;
+}
+
+static double to_change(const struct estimate *estimate, double difference)
+{
+	return estimate->is_additive || isinf(difference) ? difference : expm1(difference);
+}
+
+static void find_change(struct estimate *estimate, const struct column *column)
+{
+	size_t count = column->pairs->count;
+	double *harms = copy_harms(estimate, column);
+	struct interval found = (count < JUDGEMENT_MIN_PAIRS ? student_interval : sequence_centre)(
+		harms, count, column->error_rate);
+	double mean = mean_of(harms, count), typical = trimmed_mean(harms, count);
+	double centre = estimate->is_additive ? mean : typical;
+
+	/* Where the typical run and the mean certainly disagree, the worse of them counts. */
+	if (found.low > found.high) {
+		centre = MAX(found.low, MAX(mean, typical));
+		found.high = 2 * centre - found.low;
+	}
+	/* Counts that never differ pass a tolerance of 0, though no interval can show that. */
+	if (count >= JUDGEMENT_MIN_PAIRS && !harms[0] && !harms[count - 1])
+		found = (struct interval){};
+	centre = MAX(found.low, MIN(centre, found.high));
+	found = as_harm(found, column->metric);
+	estimate->change = to_change(estimate, column->metric->is_benefit ? 0 - centre : centre);
+	estimate->interval = (struct interval){ to_change(estimate, found.low),
+						to_change(estimate, found.high) };
+}
+
+static void find_mean_change(struct estimate *estimate, const struct column *column)
+{
+	double before = mean_of(copy_side(column, BASELINE), column->pairs->count);
+	double after = mean_of(copy_side(column, CANDIDATE), column->pairs->count);
+
+	estimate->mean_change = (after - before) /
+				(estimate->is_additive ? estimate->unit : before);
+}
+
+/* A pass for the typical run is withheld if the slow ones are clearly more often the candidate's.
+ */
+static void look_for_stalls(struct estimate *estimate, const struct column *column)
+{
+	size_t count = column->pairs->count;
+	double *harms = copy_harms(estimate, column);
+
+	estimate->may_stall = estimate->outcome <= OUTCOME_PASSED &&
+			      to_change(estimate, mean_of(harms, count)) > estimate->tolerance;
+	if (estimate->may_stall && student_interval(harms, count, JUDGEMENT_ERROR_RATE).low > 0)
+		estimate->outcome = OUTCOME_INCONCLUSIVE;
 }
 
 static enum outcome outcome_against(struct interval harm, double threshold)
@@ -119,14 +157,16 @@ static enum outcome outcome_against(struct interval harm, double threshold)
 static void judge_change(struct estimate *estimate, const struct column *column)
 {
 	double sign = column->metric->is_benefit ? -1 : 1;
-	double mean_harm = sign * find_change(estimate, column);
+
+	find_change(estimate, column);
+	find_mean_change(estimate, column);
+
 	struct interval harm = as_harm(estimate->interval, column->metric);
 
 	estimate->outcome = harm.high < -estimate->tolerance ?
 				    OUTCOME_IMPROVED :
 				    outcome_against(harm, estimate->tolerance);
-	estimate->may_stall = estimate->outcome <= OUTCOME_PASSED &&
-			      mean_harm > estimate->tolerance;
+	look_for_stalls(estimate, column);
 	/* A pass may yet turn out to be an improvement. */
 	estimate->is_settled = estimate->outcome == OUTCOME_PASSED ?
 				       sign * estimate->change >= -estimate->tolerance :

@@ -33,10 +33,11 @@ struct estimate {
 	double unit; /* what a change of 1 is in the metric's unit */
 	double change;
 	struct interval interval;
-	double tolerance; /* the set's, or more where that is finer than can be measured */
+	double mean_change; /* of the plain means, which rare slow runs move too */
+	double tolerance;   /* the set's, or more where that is finer than can be measured */
 	enum outcome outcome;
 	bool is_settled; /* more runs would hardly tell more */
-	bool may_stall;	 /* it passes, but the mean is beyond the tolerance: some runs are slow */
+	bool may_stall;	 /* the typical run passes, but not the mean */
 
 	/* Of the candidate, if the metric has a limit. */
 	struct interval level_interval;

@@ -21,7 +21,7 @@ const struct setting lab_settings[] = {
 	{ "budget", parse_duration, FIELD(budget_s), "40s", "the most time for one comparison" },
 	{ "warm-up", parse_count, FIELD(warm_ups), "1", "runs of each side that do not count" },
 	{ "min-runs", parse_count, FIELD(min_pairs), NULL,
-	  "of each side, for narrower intervals than the verdict needs" },
+	  "of each side, whatever the verdict and the budget" },
 	{ "timeout", parse_duration, FIELD(timeout_s), "10m",
 	  "a run that takes longer is an error" },
 	{ "load", parse_text, FIELD(load), NULL,
@@ -31,7 +31,7 @@ const struct setting lab_settings[] = {
 	{ "fixed-memory", parse_bytes, FIELD(fixed_bytes), NULL,
 	  "an allocation to take off the peak memory" },
 	{ "profile", parse_flag, FIELD(wants_profiles), "yes",
-	  "afterwards, sample more runs to see where the CPU went" },
+	  "sample more runs to see where the CPU went; --no-profile does not" },
 	{ "profile-time", parse_duration, FIELD(profile_s), "2s",
 	  "about how long those runs take in all" },
 	{ "hz", parse_number, FIELD(sampling.hz), "2999", "samples a second in them" },
@@ -80,6 +80,8 @@ int lab_note_failure(struct lab *lab, const struct job *job, int err)
 struct run {
 	struct job job, load;
 	const struct job *suspect; /* the one that a failure is put down to */
+	bool has_left_early;	   /* the server, while its load ran */
+	struct printed_value printed[LIMIT_EXPERIMENT_METRICS];
 	double values[LIMIT_EXPERIMENT_METRICS];
 };
 
@@ -93,11 +95,11 @@ static int run_prepare(struct run *run, const struct lab *lab, const struct entr
 		       void (*amend)(void), struct error *error)
 {
 	for (size_t m = 0; m < lab->metrics.count; m++)
-		run->values[m] = lab->metrics.items[m].kind == METRIC_PRINTED ? NAN : 0;
+		run->printed[m].number = NAN;
 	run->suspect = &run->job;
-	run->load.transcript = (struct transcript){ NULL, &lab->metrics, run->values };
+	run->load.transcript = (struct transcript){ NULL, &lab->metrics, run->printed };
 	run->job.transcript = (struct transcript){ lab->options->metrics.marker, &lab->metrics,
-						   run->values };
+						   run->printed };
 
 	int err = job_prepare(&run->job,
 			      &(struct keeper_order){ entrant->command, entrant->folder, amend },
@@ -148,6 +150,7 @@ static int apply_load(struct run *run, int64_t deadline_ns, struct error *error)
 		err = job_advance(&run->job, &run->load, deadline_ns, error);
 		if (!err && run->job.has_ended && job_check(&run->job, error))
 			return -ENOEXEC;
+		run->has_left_early |= run->job.has_ended && !run->load.has_ended;
 	}
 	err = err ?: job_check(&run->load, error);
 	run->suspect = err ? &run->load : &run->job;
@@ -165,6 +168,9 @@ static int execute(struct run *run, const struct lab *lab, struct error *error)
 		err = await_marker(&run->job, !lab->has_run, deadline_ns, error);
 	if (!err && options->load)
 		err = apply_load(run, deadline_ns, error);
+	if (!err && run->has_left_early && !lab->has_run)
+		console_warn(
+			"the command ended before its load did; a server must stay in the foreground");
 	if (!err && (options->metrics.marker || options->load) && !options->runs_to_end)
 		job_stop(&run->job);
 	err = err ?: job_finish(&run->job, NULL, deadline_ns, error);
@@ -176,7 +182,44 @@ static double seconds_of(int64_t ns)
 	return (double)ns / NS_PER_S;
 }
 
-static int take_values(struct run *run, const struct lab *lab, struct error *error)
+static int check_printed(const struct printed_value *printed, size_t m, struct lab *lab,
+			 struct error *error)
+{
+	const struct lab_options *options = lab->options;
+	const char *name = lab->metrics.items[m].name;
+	const struct printed_value *first = &lab->first_printed[m];
+
+	if (isnan(printed->number))
+		return error_set(error, -ENOEXEC, "printed no value for %s%s", name,
+				 options->metrics.marker && !options->load &&
+						 !options->runs_to_end ?
+					 " before its marker; see --run-to-end" :
+					 "");
+	if (!lab->has_run)
+		lab->first_printed[m] = *printed;
+	if (strcmp(first->unit, printed->unit) != 0)
+		return error_set(error, -ENOEXEC,
+				 "printed %s as %g%s, and an earlier run as %g%s; "
+				 "have it printed in one unit",
+				 name, printed->number, printed->unit, first->number, first->unit);
+	return 0;
+}
+
+static int take_printed(struct run *run, struct lab *lab, struct error *error)
+{
+	int err = 0;
+
+	for (size_t m = 0; !err && m < lab->metrics.count; m++) {
+		if (lab->metrics.items[m].kind != METRIC_PRINTED)
+			continue;
+		run->values[m] = run->printed[m].number;
+		err = check_printed(&run->printed[m], m, lab, error);
+	}
+	run->suspect = err && lab->options->load ? &run->load : &run->job;
+	return err;
+}
+
+static int take_values(struct run *run, struct lab *lab, struct error *error)
 {
 	const struct keeper_report *report = &run->job.report;
 	const struct keeper_report *timed = lab->options->load ? &run->load.report : report;
@@ -192,14 +235,7 @@ static int take_values(struct run *run, const struct lab *lab, struct error *err
 			error, -ERANGE,
 			"had a peak of %.1f MiB resident, which is less than --fixed-memory",
 			(double)report->peak_bytes / (1 << 20));
-	for (size_t m = 0; m < lab->metrics.count; m++) {
-		if (!isnan(run->values[m]))
-			continue;
-		run->suspect = lab->options->load ? &run->load : &run->job;
-		return error_set(error, -ENOEXEC, "printed no value for %s",
-				 lab->metrics.items[m].name);
-	}
-	return 0;
+	return take_printed(run, lab, error);
 }
 
 static int run_measure(struct run *run, struct lab *lab, struct entrant *entrant,
@@ -211,9 +247,10 @@ static int run_measure(struct run *run, struct lab *lab, struct entrant *entrant
 
 	double took_s = seconds_of(clock_monotonic_ns() - start_ns);
 	entrant->fastest_s = MIN(entrant->fastest_s ?: took_s, took_s);
-	lab->has_run = true;
+	lab->has_run |= !err;
 	if (!err)
 		return 0;
+	lab->failed_folder = entrant->folder;
 	if (err == -EINTR)
 		*error = cause;
 	else

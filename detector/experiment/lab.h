@@ -36,6 +36,8 @@ struct lab {
 	bool has_run;
 	char *output;	 /* the end of what the command that last failed had printed, or NULL */
 	int exit_status; /* of that command; 0 if it failed in another way */
+	const char *failed_folder; /* of its entrant */
+	struct printed_value first_printed[LIMIT_EXPERIMENT_METRICS];
 	bool has_seen_function;
 	bool skips_function; /* for a while its CPU is not wanted, so pairs need no sampler */
 };

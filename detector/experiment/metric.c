@@ -6,7 +6,8 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME_CHARACTERS LETTERS "0123456789_-"
 #define NUMBER_PATTERN "[-+]?([0-9]+(,[0-9]{3})*(\\.[0-9]+)?|\\.[0-9]+)([eE][-+]?[0-9]+)?"
 /* NAME: 12, NAME=12, NAME 12 and "NAME": 12. The number is the second group. */
 #define PATTERN_FOR_NAME "(^|[^[:alnum:]_-])%s\"?[[:blank:]:=]+(" NUMBER_PATTERN ")"
@@ -234,7 +235,19 @@ const char *metric_unit(const struct metric *metric)
 						"seconds";
 }
 
-bool metric_read(const struct metric *metric, const char *line, double *value)
+/* After a space, only a word that is known to scale a number: any other is the next field. */
+static void read_unit(const char *text, struct printed_value *out)
+{
+	static const char known[] = " ns us µs ms s sec min B kB KB MB GB KiB MiB GiB k K M G ";
+	size_t spaces = strspn(text, " "), length = strspn(text + spaces, LETTERS "µ");
+	AUTO_FREE char *word = xasprintf(" %.*s ", (int)MIN(length, sizeof(out->unit) - 1),
+					 text + spaces);
+
+	snprintf(out->unit, sizeof(out->unit), "%s",
+		 !spaces || strstr(known, word) ? text_trim(word) : "");
+}
+
+bool metric_read(const struct metric *metric, const char *line, struct printed_value *out)
 {
 	regmatch_t groups[3];
 	const regmatch_t *group = &groups[metric->number_group];
@@ -246,6 +259,7 @@ bool metric_read(const struct metric *metric, const char *line, double *value)
 	AUTO_FREE char *text = xstrndup(line + group->rm_so, (size_t)(group->rm_eo - group->rm_so));
 	if (!number_parse(text_trim(text), '.', &number) || !isfinite(number))
 		return false;
-	*value = number;
+	out->number = number;
+	read_unit(line + group->rm_eo, out);
 	return true;
 }

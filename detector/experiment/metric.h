@@ -52,5 +52,11 @@ int metric_set_find_kind(const struct metric_set *set, enum metric_kind kind);
 
 /* "seconds", "bytes", or NULL for a printed number. */
 const char *metric_unit(const struct metric *metric);
+
+struct printed_value {
+	double number;
+	char unit[8]; /* what followed it, as in 1.5ms, 2 GB or 1.2k */
+};
+
 /* Whether this line of output states a printed metric. */
-bool metric_read(const struct metric *metric, const char *line, double *value);
+bool metric_read(const struct metric *metric, const char *line, struct printed_value *out);

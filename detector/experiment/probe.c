@@ -114,6 +114,8 @@ int probe_commit(struct hunt *hunt, size_t commit, struct error *error)
 	if (err)
 		return err == -ENOEXEC ? skip(hunt, commit, error) : err;
 	err = warm_up_and_measure(hunt, commit, entrants, error);
+	if (err && hunt->lab->failed_folder != entrants[CANDIDATE].folder)
+		return err;
 	if (err == -ENOEXEC && hunt->lab->exit_status == EXIT_SKIP)
 		return skip(hunt, commit, error);
 	if (err == -ENOEXEC || err == -ETIMEDOUT) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "schema/limits.h"
 
 /* A commit may have these whatever the budget: enough to be sure of it though two runs lie. */
@@ -117,14 +118,18 @@ static void forget(struct range *range, size_t commit)
 	range->notes[commit].seconds = 0;
 }
 
+void range_distrust(struct range *range, size_t commit)
+{
+	range->notes[commit].misleads = true;
+	range_skip(range, commit, "its branch was slower than the good commit from the start");
+}
+
 /* It forked before something made the good end faster, so beside that end it all looks slow. */
 static void skip_old_branch(struct range *range, size_t first)
 {
-	for (size_t i = first; i + 1 < range->list.count; i++) {
-		if (range->notes[i].has_good || !bisection_has(&range->search, i, first))
-			continue;
-		range_skip(range, i, "its branch was slower than the good commit from the start");
-	}
+	for (size_t i = first; i + 1 < range->list.count; i++)
+		if (!range->notes[i].has_good && bisection_has(&range->search, i, first))
+			range_distrust(range, i);
 }
 
 void range_acquit(struct range *range, size_t commit)
@@ -139,4 +144,27 @@ void range_acquit(struct range *range, size_t commit)
 		forget(range, range_find(range, hash));
 	else if (!range->notes[commit].has_good)
 		skip_old_branch(range, commit);
+}
+
+size_t range_find_revert(const struct range *range, size_t commit)
+{
+	AUTO_FREE char *subject = xasprintf("Revert \"%s\"", range->list.items[commit].subject);
+
+	for (size_t i = commit + 1; i + 1 < range->list.count; i++)
+		if (text_starts_with(range->list.items[i].subject, subject) &&
+		    bisection_has(&range->search, i, commit) &&
+		    !range->search.commits[i].is_skipped)
+			return i;
+	return NO_COMMIT;
+}
+
+void range_start_after(struct range *range, size_t commit)
+{
+	for (size_t i = 0; i <= commit; i++) {
+		struct bisection_commit *known = &range->search.commits[i];
+
+		known->is_cleared |= bisection_has(&range->search, commit, i);
+		if (known->is_cleared && known->slow > known->fast)
+			forget(range, i);
+	}
 }

@@ -9,6 +9,7 @@
 struct range_note {
 	double seconds;
 	char *skip_reason;
+	bool misleads; /* it is skipped because it cannot be held against the good commit */
 	bool has_good; /* the good commit is in its history */
 };
 
@@ -31,5 +32,10 @@ size_t range_find(const struct range *range, const char *hash);
 /* Adds to the time that has gone into a commit, and settles whether it may have more. */
 void range_spend(struct range *range, size_t commit, double seconds, double budget_s);
 void range_skip(struct range *range, size_t commit, const char *reason);
+void range_distrust(struct range *range, size_t commit);
 /* Takes in that a commit proved no slower than its parent, though the search had come to it. */
 void range_acquit(struct range *range, size_t commit);
+/* A later commit whose subject says that it reverts this one, or NO_COMMIT. */
+size_t range_find_revert(const struct range *range, size_t commit);
+/* Takes in that whatever was slow before this commit had been undone by then. */
+void range_start_after(struct range *range, size_t commit);

@@ -58,11 +58,12 @@ static double wealth_with_cap(const struct game *game, double point, double cap)
 
 static bool rules_out(const struct game *game, double point, double error_rate)
 {
+	size_t gamblers = game->cap_count * ARRAY_SIZE(stakes);
 	double wealth = 0;
 
 	for (size_t c = 0; c < game->cap_count; c++)
 		wealth += wealth_with_cap(game, point, game->caps[c]);
-	return wealth * error_rate >= (double)(game->cap_count * ARRAY_SIZE(stakes));
+	return wealth * error_rate >= (double)gamblers;
 }
 
 /* The wealth only falls as the point moves from `outside` to `inside`. */
@@ -94,9 +95,7 @@ static struct interval play(struct game game, double error_rate)
 	double low = find_end(&game, least - margin, most, error_rate / 2);
 	game.direction = -1;
 	double high = find_end(&game, most + margin, least, error_rate / 2);
-
-	/* Lopsided values have no centre: small caps find their median, large ones their mean. */
-	return (struct interval){ MIN(low, high), MAX(low, high) };
+	return (struct interval){ low, high };
 }
 
 struct interval sequence_centre(const double *values, size_t count, double error_rate)

@@ -15,6 +15,9 @@ struct interval {
  * For the point about which the values are symmetric, whatever their spread, tails and dependence
  * in size. The differences within pairs that ran in random order are such values. They should be
  * relative changes. The chance that it ever misses is at most error_rate, half on each side.
+ *
+ * Lopsided values have no such point. Then low may come out above high: one is a bound on their
+ * median, the other on their mean.
  */
 struct interval sequence_centre(const double *values, size_t count, double error_rate);
 /* Likewise for the median of independent values of any distribution and size. */

@@ -24,12 +24,36 @@ json_t *summary_of_commit(const struct commit *commit)
 			 json_text(commit->subject), "author", json_text(commit->author));
 }
 
+/* Reports get posted, so this hides passwords in URLs and values under names like API_TOKEN. */
+static json_t *command_to_json(const char *command)
+{
+	static const char pattern[] = "(://[^/@:[:space:]]*:)[^/[:space:]]+@|"
+				      "((token|secret|passw(or)?d|key)[[:alnum:]_]*=|bearer )"
+				      "('[^']*'|\"[^\"]*\"|[^[:space:]'\"]+)";
+	AUTO_CLEAR(buf) struct buf shown = {};
+	regmatch_t groups[3];
+	regex_t secret;
+
+	if (regcomp(&secret, pattern, REG_EXTENDED | REG_ICASE))
+		return json_string("***");
+	for (; !regexec(&secret, command, ARRAY_SIZE(groups), groups, 0);
+	     command += groups[0].rm_eo) {
+		bool is_url = groups[1].rm_so >= 0;
+
+		buf_printf(&shown, "%.*s***%s", groups[is_url ? 1 : 2].rm_eo, command,
+			   is_url ? "@" : "");
+	}
+	regfree(&secret);
+	buf_add_text(&shown, command);
+	return json_text(buf_text(&shown));
+}
+
 static json_t *side_to_json(const struct summary_source *source, int side)
 {
 	json_t *json = source->commits[side] ? summary_of_commit(source->commits[side]) :
 					       json_object();
 
-	put(json, "command", json_text(source->duel->entrants[side].command));
+	put(json, "command", command_to_json(source->duel->entrants[side].command));
 	return json;
 }
 
@@ -56,6 +80,8 @@ static json_t *metric_to_json(const struct lab *lab, const struct metric *metric
 
 	put_change(json, "change", estimate, estimate->levels[BASELINE] ? 1 : NAN);
 	put_change(json, "delta", estimate, estimate->unit);
+	put(json, "mean_change",
+	    json_measure(estimate->levels[BASELINE] ? estimate->mean_change : NAN));
 	put(json, "tolerance", json_measure(estimate->tolerance));
 	put(json, "verdict", json_string(outcome_name(estimate->outcome)));
 	put(json, "judged", json_boolean(metric->is_judged));
@@ -114,7 +140,7 @@ json_t *summary_make(const struct summary_source *source)
 	json_t *json = json_pack("{si ss so so sI sf ss sf sf sI so}", "version", SUMMARY_VERSION,
 				 "verdict", outcome_name(duel->judgement.outcome), "baseline",
 				 side_to_json(source, BASELINE), "candidate",
-				 side_to_json(source, CANDIDATE), "runs",
+				 side_to_json(source, CANDIDATE), "pairs",
 				 (json_int_t)duel->pairs.count, "seconds", duel->seconds, "ended",
 				 ends[duel->end], "tolerance", set->tolerance, "confidence",
 				 1 - JUDGEMENT_ERROR_RATE, "fixed_memory",
@@ -123,9 +149,21 @@ json_t *summary_make(const struct summary_source *source)
 	for (size_t m = 0; m < set->count; m++)
 		json_array_append_new(metrics, metric_to_json(source->lab, &set->items[m],
 							      &duel->judgement.estimates[m]));
+	put(json, "warnings", json_array());
 	put(json, "fleet", fleet_to_json(duel->judgement.estimates, source->fleet));
 	put(json, "profile", profile_to_json(source));
 	put(json, "profile_problem",
 	    json_text(*duel->profile_problem.text ? duel->profile_problem.text : NULL));
 	return json;
+}
+
+void summary_warn(json_t *result, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+
+	json_array_append_new(json_object_get(result, "warnings"), json_text(text));
 }

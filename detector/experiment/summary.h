@@ -17,3 +17,5 @@ struct summary_source {
 
 json_t *summary_make(const struct summary_source *source);
 json_t *summary_of_commit(const struct commit *commit);
+/* Adds a sentence to the `warnings` of a summary, or of a bisection's result. */
+void summary_warn(json_t *result, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -7,7 +7,8 @@
 struct transcript {
 	const char *marker;
 	const struct metric_set *metrics;
-	double *values; /* by metric; each printed one gets the last value that was stated */
+	struct printed_value
+		*values; /* by metric; each printed one gets the last that was stated */
 
 	int64_t marker_ns; /* when the marker came; 0 if it has not */
 	struct buf tail, line;

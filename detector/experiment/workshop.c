@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/timestamp.h"
 #include "detector/experiment/console.h"
 #include "detector/source/checkout.h"
 
@@ -48,6 +49,20 @@ static void build_clear(struct build *build)
 	free(build->tree);
 }
 
+/* The usual variables that change what a build makes. */
+static uint64_t recipe_of(const struct workshop *workshop)
+{
+	static const char *const names[] = { "PATH",	"CC",	     "CXX",
+					     "CFLAGS",	"CXXFLAGS",  "CPPFLAGS",
+					     "LDFLAGS", "RUSTFLAGS", "GOFLAGS" };
+	uint64_t hash = hash_text(workshop->options->build ?: "",
+				  hash_text(repo_location(workshop->repo), 0));
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		hash = hash_text(getenv(names[i]) ?: "", hash);
+	return hash;
+}
+
 int workshop_open(struct workshop *workshop, const struct workshop_options *options,
 		  struct error *error)
 {
@@ -62,6 +77,7 @@ int workshop_open(struct workshop *workshop, const struct workshop_options *opti
 	err = err ?: file_make_dirs(folder, 0700, error);
 	if (err)
 		return err;
+	workshop->recipe = recipe_of(workshop);
 	workshop->folder = realpath(folder, NULL);
 	return workshop->folder ? 0 : error_from_errno(error, "cannot open %s", folder);
 }
@@ -163,6 +179,19 @@ static int make(struct workshop *workshop, struct lab *lab, const struct build *
 	return stamp < 0 ? error_from_errno(error, "cannot write beside %s", build->tree) : 0;
 }
 
+/* The folder last changed when the stamp was made. */
+static int use_again(const struct workshop *workshop, const struct build *build)
+{
+	char age[TIMESTAMP_TEXT_SIZE];
+	struct stat status;
+
+	if (workshop->options->build && !fstat(build->fd, &status))
+		console_note("using the build of %.10s from %s ago; --fresh builds it again",
+			     build->hash,
+			     duration_format(MAX(clock_unix_s() - status.st_mtime, 1), age));
+	return 0;
+}
+
 /* -EAGAIN if another process is in the way. */
 static int try_to_take(struct workshop *workshop, struct lab *lab, const char *folder,
 		       struct build *build, struct error *error)
@@ -178,7 +207,7 @@ static int try_to_take(struct workshop *workshop, struct lab *lab, const char *f
 						 error_from_errno(error, "cannot open %s", folder);
 	if (!workshop->options->is_fresh && !flock(build->fd, LOCK_SH | LOCK_NB) &&
 	    !utimensat(build->fd, STAMP, NULL, 0))
-		return 0;
+		return use_again(workshop, build);
 	if (flock(build->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return -EAGAIN;
 	if (fstat(build->fd, &status) || !status.st_nlink)
@@ -188,22 +217,37 @@ static int try_to_take(struct workshop *workshop, struct lab *lab, const char *f
 	return err;
 }
 
+static int take_as(struct workshop *workshop, struct lab *lab, uint64_t key, struct build *build,
+		   struct error *error)
+{
+	AUTO_FREE char *folder = xasprintf("%s/%.12s-%016" PRIx64, workshop->folder, build->hash,
+					   key);
+
+	free(build->tree);
+	build->tree = xasprintf("%s/tree", folder);
+
+	int err = console_check(error) ?: try_to_take(workshop, lab, folder, build, error);
+	if (err) {
+		fd_close(&build->fd);
+		build->fd = -1;
+	}
+	return err;
+}
+
+/* A build under way is waited for. One in use may be so for hours, so --fresh makes its own. */
 static int take(struct workshop *workshop, struct lab *lab, const char *hash, struct error *error)
 {
-	uint64_t key = hash_text(workshop->options->build ?: "",
-				 hash_text(repo_location(workshop->repo), 0));
-	AUTO_FREE char *folder = xasprintf("%s/%.12s-%016" PRIx64, workshop->folder, hash,
-					   hash_text(hash, key));
-	struct build build = { "", xasprintf("the run of %.10s", hash),
-			       xasprintf("%s/tree", folder), -1 };
+	struct build build = { "", xasprintf("the run of %.10s", hash), .fd = -1 };
+	uint64_t key = hash_text(hash, workshop->recipe);
 	int err;
 
 	snprintf(build.hash, sizeof(build.hash), "%s", hash);
-	while ((err = console_check(error) ?: try_to_take(workshop, lab, folder, &build, error)) ==
-	       -EAGAIN) {
-		fd_close(&build.fd);
-		build.fd = -1;
-		console_progress("waiting for another stackshift that has the tree of %.10s", hash);
+	for (int tries = 0; (err = take_as(workshop, lab, key, &build, error)) == -EAGAIN;
+	     tries++) {
+		if (workshop->options->is_fresh)
+			key = rng_next(&lab->rng);
+		else if (tries == 1)
+			console_note("waiting for another stackshift to build %.10s", hash);
 		poll(NULL, 0, LOCK_RETRY_MS + (int)rng_below(&lab->rng, LOCK_RETRY_MS));
 	}
 	if (err)

@@ -1,7 +1,7 @@
 /*
  * Commits that are checked out and built, kept for later experiments. Each lies in
- * CACHE/builds-1/KEY/tree, where the key stands for the repository, the build command and the
- * commit. Several processes can share the cache.
+ * CACHE/builds-1/KEY/tree, where the key stands for the repository, the build command, its
+ * variables and the commit. Several processes can share the cache.
  */
 #pragma once
 
@@ -22,6 +22,7 @@ extern const struct setting workshop_settings[];
 struct workshop {
 	const struct workshop_options *options;
 	struct repo *repo;
+	uint64_t recipe; /* a hash of all that decides a build, but for the commit */
 	char *folder;
 	LIST(struct build) builds; /* that this process uses */
 };

@@ -12,6 +12,7 @@
 
 DEFINE_AUTO(git_remote, git_remote, git_remote_free)
 DEFINE_AUTO(git_repository, git_repository, git_repository_free)
+DEFINE_AUTO(git_status_list, git_status_list, git_status_list_free)
 
 const char *const checkout_foreign_variables[] = {
 	"GIT_DIR",    "GIT_WORK_TREE",	      "GIT_INDEX_FILE",	     "GIT_COMMON_DIR",
@@ -76,4 +77,17 @@ int checkout_make(struct repo *repo, const char *hash, const char *folder, struc
 	int err = create(repo, folder, error) ?: borrow(repo, folder, error);
 
 	return err ?: subprocess_run(&git, NULL, error);
+}
+
+bool checkout_has_edits(struct repo *repo, const char *hash)
+{
+	git_status_options options = { GIT_STATUS_OPTIONS_VERSION,
+				       .flags = GIT_STATUS_OPT_EXCLUDE_SUBMODULES };
+	AUTO(git_status_list) git_status_list *edits = NULL;
+	git_oid head;
+
+	return !git_repository_is_bare(repo->git) &&
+	       !git_reference_name_to_id(&head, repo->git, "HEAD") &&
+	       !git_oid_strcmp(&head, hash) && !git_status_list_new(&edits, repo->git, &options) &&
+	       git_status_list_entrycount(edits);
 }

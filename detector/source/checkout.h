@@ -11,3 +11,5 @@ extern const char *const checkout_foreign_variables[];
  * origin, so that `git describe` and `git submodule` work in it. No hook runs.
  */
 int checkout_make(struct repo *repo, const char *hash, const char *folder, struct error *error);
+/* Whether the user's own work tree is at this commit, with edits to files that git tracks. */
+bool checkout_has_edits(struct repo *repo, const char *hash);

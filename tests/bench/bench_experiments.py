@@ -80,7 +80,7 @@ def compare(work, title, cost):
         loads.append(os.getloadavg()[0])
     print(f"{title}, {COMPARISONS} comparisons; load {min(loads):.1f} to {max(loads):.1f}")
     print(f"  ab         {dict(Counter(each['verdict'] for each in ours))};",
-          f"median {statistics.median(each['runs'] for each in ours):.0f} pairs",
+          f"median {statistics.median(each['pairs'] for each in ours):.0f} pairs",
           f"in {statistics.median(each['seconds'] for each in ours):.1f} s")
     for position, name in enumerate(("cpu", "wall", "memory")):
         rows = [each["metrics"][position] for each in ours]

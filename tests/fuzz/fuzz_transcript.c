@@ -13,7 +13,7 @@ void fuzz_seed(void)
 }
 
 struct reading {
-	double values[LIMIT_EXPERIMENT_METRICS];
+	struct printed_value values[LIMIT_EXPERIMENT_METRICS];
 	bool has_marker;
 	char *ending;
 };
@@ -44,7 +44,9 @@ void fuzz_one(const uint8_t *data, size_t size)
 	assert(!err && whole.has_marker == cut.has_marker);
 	assert(whole.has_marker == (size && memmem(data, size, "ready", strlen("ready"))));
 	for (size_t m = 0; m < metrics.count; m++)
-		assert(isfinite(whole.values[m]) && whole.values[m] == cut.values[m]);
+		assert(isfinite(whole.values[m].number) &&
+		       whole.values[m].number == cut.values[m].number &&
+		       !strcmp(whole.values[m].unit, cut.values[m].unit));
 	assert(text_is_utf8(cut.ending, strlen(cut.ending)) && !strchr(cut.ending, '\033'));
 	free(whole.ending);
 	free(cut.ending);

@@ -50,7 +50,7 @@ class Verdicts(AbCase):
 
     def test_a_budget_that_allows_one_pair_is_inconclusive(self):
         summary = self.ab("echo cost 1", "echo cost 2", *BY_COST, "--budget", "1ms", code=3)
-        self.assertEqual((summary["runs"], summary["ended"], metric(summary, "cost")["change_low"]),
+        self.assertEqual((summary["pairs"], summary["ended"], metric(summary, "cost")["change_low"]),
                          (1, "budget", None))
 
     def test_the_order_is_random_within_pairs_and_the_warm_up_does_not_count(self):
@@ -58,10 +58,18 @@ class Verdicts(AbCase):
             return f"grep -qs {name} order && echo cost 1 || echo cost 99; echo {name} >>order"
         summary = self.ab(side("a"), side("b"), *BY_COST, "--min-runs", 40, "--limit", "cost=1")
         order = self.lines("order")
-        self.assertEqual(len(order), 2 + 2 * summary["runs"])
-        self.assertGreaterEqual(summary["runs"], 40)
+        self.assertEqual(len(order), 2 + 2 * summary["pairs"])
+        self.assertGreaterEqual(summary["pairs"], 40)
         self.assertEqual(set(zip(order[2::2], order[3::2])), {("a", "b"), ("b", "a")})
         self.assertEqual(metric(summary, "cost")["limit"]["worst"], 1)
+
+    def test_slow_runs_that_are_rare_do_not_pass(self):
+        stalling = "echo >>runs; echo cost $(($(wc -l <runs) % 5 ? 100 : 300))"
+        text = self.run_ab("echo cost 100", stalling, *BY_COST, "--budget", "1m", code=1).stdout
+        self.assertRegex(text, r"^regressed: cost \+[23]\d")
+
+    def test_counts_that_never_differ_pass_a_tolerance_of_nothing(self):
+        self.ab("echo cost 5", "echo cost 5", *BY_COST, "--tolerance", 0)
 
     def test_values_of_zero_and_less(self):
         row = metric(self.ab("echo cost 0", "echo cost 3", *BY_COST, code=1), "cost")
@@ -97,7 +105,8 @@ class Measuring(AbCase):
                                1000 * cpu["delta"] / wall["baseline"])
 
     def test_a_fixed_allocation_does_not_hide_what_grew_beside_it(self):
-        sides = (f"{self.program} 0 0 16", f"{self.program} 0 0 17", *BY_MEMORY, "--tolerance", "20%")
+        sides = (f"{self.program} 0 0 16", f"{self.program} 0 0 17", *BY_MEMORY,
+                 "--tolerance", "20%")
         self.ab(*sides)
         memory = metric(self.ab(*sides, "--fixed-memory", "16M", code=1), "memory")
         self.assertLess(memory["candidate"], 4 * MIB)
@@ -145,6 +154,7 @@ class Failures(AbCase):
                 (("echo hi", "true", "--marker", "up"), "| hi\nstackshift: the baseline ended "
                                                         "without printing 'up'"),
                 (("echo cost 1", "echo cost high", *BY_COST), "printed no value for cost"),
+                (("echo cost 900us", "echo cost 1.5 ms", *BY_COST), "1.5ms, and an earlier run"),
                 (("sleep 100", "true", "--timeout", "0.1"), "timed out; see --timeout"),
                 ((server, server, "--marker", "up", "--load", "echo refused; false"),
                  "| refused\nstackshift: the load on the baseline failed"),
@@ -163,6 +173,7 @@ class Failures(AbCase):
                              (("--higher-is-better", "cpu"), "not a printed metric"),
                              (("--budget", 0), "above 0"), (("--build", "make"), "with --repo"),
                              (("--repo", "."), "--run"), (("--json", "--html"), "one of"),
+                             (("-o", "report.htm"), "end the name in"),
                              (("-o", "missing/report.md"), "missing")):
             self.assertIn(words, self.failure("touch ran", "touch ran", *flags))
         self.assertFalse((self.work / "ran").exists())
@@ -182,7 +193,7 @@ class Failures(AbCase):
 
     def test_an_interrupt_keeps_what_was_measured(self):
         process = self.launch("ab", "--baseline", "echo x >>runs; echo cost 1", "--candidate",
-                              "echo cost 2", *BY_COST, "--min-runs", 20000, "--budget", "1h", "--json")
+                              "echo cost 2", *BY_COST, "--min-runs", 20000, "--json")
         self.await_lines("runs", 20)
         process.send_signal(signal.SIGINT)
         summary = json.loads(process.communicate()[0])
@@ -195,18 +206,25 @@ class Reports(AbCase):
         text = self.run_ab("echo cost 1", candidate, *BY_COST, "-o", "r.json", "-o", "r.md", "-o",
                            "r.html", "-o", "r.txt", code=1).stdout
         self.assertRegex(text, r"^regressed: cost \+100.0%\n")
-        self.assertRegex(text, r"\ncost +1.00 +2.00 +\+100.0% +\+\d+.\d% to \+\d+.\d% +3% +regressed")
+        self.assertRegex(text,
+                         r"\ncost +1.00 +2.00 +\+100.0% +\+\d+.\d% to \+\d+.\d% +3% +regressed")
         self.assertNotIn("\x1b", text)
         self.assertEqual((self.work / "r.txt").read_text(), text)
         self.assertEqual(json.loads((self.work / "r.json").read_text())["candidate"]["command"],
                          candidate)
         markdown = (self.work / "r.md").read_text()
         self.assertIn("\n| cost | 1.00 | 2.00 | +100.0% |", markdown)
-        self.assertIn(r"\<img\> \| \`x\` @&#8288;oncall \[a\](https&#8288;://example.com)", markdown)
+        self.assertIn(r"\<img\> \| \`x\` @&#8288;oncall \[a\](https&#8288;://example.com)",
+                      markdown)
         self.assertNotIn("<img> |", (self.work / "r.html").read_text())
         shown = self.run_ab("echo cost 1", "echo cost 1", *BY_COST, "--markdown")
         self.assertTrue(shown.stdout.startswith("### passed"), shown.stdout)
         self.assertEqual(shown.stderr, "")
+
+    def test_secrets_in_a_command_are_not_reported(self):
+        command = "API_TOKEN='a b' true https://ci:pw@example.com/ --key=pw && echo cost 1"
+        self.assertEqual(self.ab(command, command, *BY_COST)["baseline"]["command"],
+                         "API_TOKEN=*** true https://ci:***@example.com/ --key=*** && echo cost 1")
 
     def test_a_terminal_shows_progress_and_is_left_clean(self):
         near, far = pty.openpty()
@@ -222,11 +240,40 @@ class Reports(AbCase):
         self.assertRegex(shown.decode(), re.compile(r"/40 s, \d+ pairs.*\r\x1b\[Kpassed", re.S))
 
 
+class Revisions(AbCase):
+    def setUp(self):
+        super().setUp()
+        self.repo = Repository(self.work / "repo")
+        self.repo.commit({"cost": "100"})
+        self.flags = ("--repo", self.repo.path, "--cache", self.cache, *BY_COST, "--build",
+                      "echo cost $(($(cat cost) + ${CFLAGS:-0})) >built", "--run", "cat built")
+
+    def test_edits_that_are_not_committed_are_pointed_out(self):
+        self.repo.commit({"other": ""})
+        self.assertEqual(self.ab("HEAD~", "HEAD", *self.flags)["warnings"], [])
+        (self.repo.path / "cost").write_text("200")
+        self.assertRegex(self.run_ab("main", "HEAD", *self.flags).stdout,
+                         "same commit.\nThe edits in your work tree were not measured")
+        self.ab("main", self.repo.git("stash", "create"), *self.flags, code=1)
+
+    def test_a_build_with_other_flags_is_not_used_again(self):
+        self.ab("HEAD", "HEAD", *self.flags)
+        self.assertIn("using the build of", self.run_ab("HEAD", "HEAD", *self.flags).stderr)
+        self.repo.commit({"other": ""})
+        self.ab("HEAD~", "HEAD", *self.flags, env={**os.environ, "CFLAGS": "50"})
+
+    def test_a_fresh_build_does_not_wait_for_one_that_is_in_use(self):
+        self.launch("ab", "--baseline", "HEAD", "--candidate", "HEAD", *self.flags, "--run",
+                    f"echo x >{self.work}/running; sleep 1000")
+        self.await_lines("running", 1)
+        self.ab("HEAD", "HEAD", *self.flags, "--fresh")
+
+
 class Profiles(AbCase):
     def test_without_privileges_it_compares_and_says_what_is_missing(self):
         user = self.unprivileged()
-        text = self.run_ab("echo cost 1", "echo cost 2", *BY_COST, "--profile", code=1, **user).stdout
-        self.assertRegex(text, "Profiles are missing: .*(CAP_|root)")
+        done = self.run_ab("echo cost 1", "echo cost 2", *BY_COST, "--profile", code=1, **user)
+        self.assertRegex(done.stdout, "Profiles are missing: .*(CAP_|root)")
         refusal = self.run_ab("true", "true", "--function", "main", code=2, **user).stderr
         self.assertIn("needs the sampler", refusal)
 
@@ -254,8 +301,8 @@ class Profiles(AbCase):
 
     @needs_root
     def test_record_names_the_program_as_the_file(self):
-        self.stackshift("record", "--hz", 2999, "--debug-dir", self.work, "-o", self.work / "p", "--",
-                        self.program, 20000)
+        self.stackshift("record", "--hz", 2999, "--debug-dir", self.work, "-o", self.work / "p",
+                        "--", self.program, 20000)
         header = subprocess.run(["go", "tool", "pprof", "-top", self.work / "p"], check=True,
                                 env=go_environment(), capture_output=True, text=True).stdout
         self.assertTrue(header.startswith("File: work\n"), header)

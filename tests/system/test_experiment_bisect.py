@@ -54,7 +54,7 @@ class Searching(BisectCase):
         self.assertEqual((result["metric"], result["commits"], round(result["explained"], 3)),
                          ("cost", 16, 1))
         self.assertLessEqual(len(self.lines("builds")), 7)
-        self.assertTrue((self.work / "r.txt").read_text().startswith(f"found: {culprit[:10]} Do more"))
+        self.assertRegex((self.work / "r.txt").read_text(), f"^found: {culprit[:10]} Do more")
 
     def test_the_first_the_last_and_the_only_commit(self):
         first = self.slow_down()
@@ -105,13 +105,30 @@ class Searching(BisectCase):
 
     def test_a_branch_from_before_an_improvement_is_not_blamed_for_lacking_it(self):
         self.repo.git("checkout", "-qb", "side")
+        self.repo.commit({"broken": ""})
         for number in range(8):
-            self.repo.commit({"side": str(number)})
+            self.repo.commit({"side": str(number), **({} if number else {"broken": None})})
         self.repo.git("checkout", "-q", "main")
         self.good = self.repo.commit({"base.cost": "80\n"})
         self.repo.git("merge", "-q", "--no-edit", "side")
         self.pass_time(1)
         self.assert_finds(self.slow_down())
+
+    def test_a_merge_that_may_hide_the_cause_says_where_to_look(self):
+        fork = self.good
+        self.repo.git("checkout", "-qb", "side")
+        culprit = self.slow_down()
+        self.repo.git("checkout", "-q", "main")
+        self.good = self.repo.commit({"base.cost": "120\n"})
+        self.repo.git("merge", "-q", "--no-edit", "side")
+        self.assertIn(f"--bad {culprit[:10]}", self.bisect()["warnings"][0])
+        self.assert_finds(culprit, "--good", fork, "--bad", culprit)
+
+    def test_a_slowdown_that_was_reverted_is_not_the_cause(self):
+        first = self.slow_down()
+        self.pass_time(4)
+        self.repo.git("revert", "--no-edit", first)
+        self.assert_finds(self.repo.commit({"real.cost": "10\n"}))
 
     def test_it_recovers_when_a_burst_makes_a_good_commit_look_bad(self):
         earlier, culprit, _ = self.linear(12, 3)
@@ -162,7 +179,8 @@ class Searching(BisectCase):
         culprit = self.repo.commit({"size": "8M"})
         self.pass_time(2)
         run = "dd if=/dev/zero of=/dev/null count=1 bs=$(cat size || echo 1); echo cost 1"
-        self.assertEqual(self.assert_finds(culprit, "--metric", "memory", run=run)["metric"], "memory")
+        result = self.assert_finds(culprit, "--metric", "memory", run=run)
+        self.assertEqual(result["metric"], "memory")
 
     @needs_root
     def test_it_follows_one_function_though_the_whole_stays_the_same(self):
@@ -240,6 +258,13 @@ class Keeping(BisectCase):
             self.assertEqual(set(self.lines("builds")[4:]) & set(before[:3]), set())
             self.assertFalse(any(step["skipped"] for step in result["steps"]))
 
+    def test_a_build_that_failed_is_tried_again_when_it_goes_on(self):
+        culprit = self.linear(2, 2)[1]
+        self.build = f"test $(git rev-parse HEAD) != {culprit} -o -e {self.work}/mended"
+        self.assertEqual(self.bisect(code=3)["verdict"], "ambiguous")
+        (self.work / "mended").touch()
+        self.assertTrue(self.assert_finds(culprit)["resumed"])
+
     def test_a_journal_that_is_damaged_or_newer(self):
         culprit = self.linear(1, 1)[1]
         stop = self.work / "stop"
@@ -269,19 +294,27 @@ class Findings(ExperimentCase, FleetCase):
         self.wait(2)
         self.id_ = self.regression("pay_read_a", "v2")["id"]
 
-    def words(self, *target):
-        return ["bisect", "--finding", self.id_[:8], *target, "--cache", self.cache, "--run",
-                "test -e b.conf && echo cost 2 || echo cost 1", "--printed", "cost", "--json"]
+    def words(self, *flags, run="test -e b.conf && echo cost 2 || echo cost 1"):
+        return ["bisect", "--finding", self.id_[:8], *flags, "--cache", self.cache, "--run", run,
+                "--json"]
+
+    def test_what_is_not_cpu_time_convicts_nobody_unasked(self):
+        done = self.stackshift(*self.words("--data", self.data, "--printed", "cost", "--tolerance",
+                                           "100%", run="echo cost $(ls *.conf | wc -l)"),
+                               code=3, **self.unprivileged())
+        result = json.loads(done.stdout)
+        self.assertEqual((result["verdict"], metric(result["ends"], "cost")["verdict"]),
+                         ("no_difference", "regressed"))
 
     def test_the_commit_is_recorded_and_outlasts_later_passes(self):
-        done = self.stackshift(*self.words("--data", self.data), "--budget", "5s",
-                               **self.unprivileged())
+        run = "i=0; while test -e b.conf -a $i -lt 2000; do i=$((i + 1)); done"
+        done = self.stackshift(*self.words("--data", self.data, run=run), **self.unprivileged())
         self.assertIn("measuring the whole process", done.stderr)
         self.assertEqual(json.loads(done.stdout)["finding"], self.id_)
         self.wait(1)
         confirmed = self.regression("pay_read_a", "v2")["confirmed"]
-        self.assertEqual((confirmed["commit"], confirmed["metric"], confirmed["change"]),
-                         (self.culprit, "cost", 1))
+        self.assertEqual((confirmed["commit"], confirmed["metric"]), (self.culprit, "cpu"))
+        self.assertGreater(confirmed["change"], 1)
         self.assertIn(self.culprit[:10], self.stackshift("findings", "--data", self.data).stdout)
         text = self.stackshift("explain", "--data", self.data, self.id_).stdout
         self.assertRegex(text, f"Confirmed by bisection.*\n +{self.culprit[:10]}")
@@ -294,7 +327,7 @@ class Findings(ExperimentCase, FleetCase):
                               "--oncall-tokens", self.work / "oncall")
         for role, code, confirmed in (("read", 2, None), ("oncall", 0, self.culprit)):
             done = self.stackshift(*self.words("--collector", collector.url, "--token-file",
-                                               self.work / role), *BY_COST[2:], code=code)
+                                               self.work / role), *BY_COST, code=code)
             self.assertEqual(json.loads(done.stdout)["culprit"]["commit"], self.culprit)
             finding = self.ask("explain", "--data", self.data, self.id_)
             self.assertEqual((finding["confirmed"] or {}).get("commit"), confirmed)

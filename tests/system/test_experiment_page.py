@@ -14,9 +14,10 @@ class Reports(ExperimentCase):
         repo.commit({"shop.c": shop_source()})
         repo.commit({"shop.c": shop_source(product=8000)}, subject)
         ab, bisect = self.work / "ab.html", self.work / "bisect.html"
-        self.stackshift("bisect", "--repo", repo.path, "--good", "HEAD~", "--bad", "HEAD", "--build",
-                        BUILD_COMMAND, "--run", "./shop", "--cache", self.cache, "--metric", "cpu",
-                        "--profile-time", "0.6", "--debug-dir", self.work, "--html", "-o", bisect)
+        self.stackshift("bisect", "--repo", repo.path, "--good", "HEAD~", "--bad", "HEAD",
+                        "--build", BUILD_COMMAND, "--run", "./shop", "--cache", self.cache,
+                        "--metric", "cpu", "--profile-time", "0.6", "--debug-dir", self.work,
+                        "--html", "-o", bisect)
         self.stackshift("ab", "--baseline", "echo cost 1", "--candidate", "echo cost 1", *BY_COST,
                         "-o", ab)
         test_page.browse(self, "experiments.reports", ab=ab.as_uri(), bisect=bisect.as_uri(),

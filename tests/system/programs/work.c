@@ -20,13 +20,14 @@ static inline __attribute__((always_inline)) void churn(long thousands)
 	sink = state;
 }
 
-__attribute__((noipa)) static void steady(long thousands)
+__attribute__((noinline)) static void steady(long thousands)
 {
 	churn(thousands);
 }
 
-__attribute__((noipa)) static void varying(long thousands)
+__attribute__((noinline)) static void varying(long thousands)
 {
+	sink = 1; /* or the compiler would merge the two */
 	churn(thousands);
 }
 

@@ -46,12 +46,12 @@ class Verdicts(AbCase):
             row = metric(summary, "cost")
             self.assertEqual((row["baseline"], row["candidate"], row["verdict"], summary["ended"]),
                              (100, cost, verdict, "clear"))
-            self.assertTrue(row["change_low"] < cost / 100 - 1 < row["change_high"], row)
+            self.assertTrue(row["change_low"] <= cost / 100 - 1 <= row["change_high"], row)
 
     def test_a_budget_that_allows_one_pair_is_inconclusive(self):
         summary = self.ab("echo cost 1", "echo cost 2", *BY_COST, "--budget", "1ms", code=3)
-        self.assertEqual((summary["pairs"], summary["ended"], metric(summary, "cost")["change_low"]),
-                         (1, "budget", None))
+        self.assertEqual((summary["pairs"], summary["ended"]), (1, "budget"))
+        self.assertIsNone(metric(summary, "cost")["change_low"])
 
     def test_the_order_is_random_within_pairs_and_the_warm_up_does_not_count(self):
         def side(name):

@@ -4,6 +4,7 @@
 #include "cli/prediction_text.h"
 #include "cli/repo_options.h"
 #include "cli/target.h"
+#include "detector/dataset/download.h"
 #include "detector/predict/model_file.h"
 #include "detector/predict/prediction.h"
 
@@ -14,6 +15,7 @@ struct options {
 	struct repo_options repo;
 	struct target target;
 	const char *model, *use, *service, *team, *tenure;
+	struct string_list ignored;
 	double recall;
 	bool json, markdown;
 };
@@ -26,6 +28,8 @@ static const struct setting settings[] = {
 	  "one of the file's models, such as bow; the best if not given", "NAME" },
 	{ "recall", parse_fraction, FIELD(recall), NULL,
 	  "act as a filter: flag all that must be tested to find this share of regressions" },
+	{ "ignore", parse_list, FIELD(ignored), NULL,
+	  "a file, folder or wildcard that cannot cost CPU, such as docs", "PATTERN" },
 	{ "service", parse_text, FIELD(service), NULL, "take GCPU from this service only", "NAME" },
 	{ "team", parse_text, FIELD(team), NULL, "the author's, as in the data set", "NAME" },
 	{ "tenure", parse_text, FIELD(tenure), NULL, "the author's, as in the data set", "VALUE" },
@@ -40,11 +44,12 @@ static const struct usage usage = {
 	"and says for each flagged one which added calls or imports it is flagged for. Without NEW\n"
 	"the work tree is compared with OLD, or with HEAD. OLD...NEW starts where NEW branched off.\n"
 	"With --data or --collector it also knows what each function costs in production.\n"
-	"Exits with 1 if a function is flagged, and with 3 if the model is not known to beat chance.\n",
+	"Exits with 1 if a function is flagged, and with 3 if the model is not known to beat chance,\n"
+	"or if a filter meets changes that it cannot judge.\n",
 	"  stackshift predict --model risk.model\n"
 	"  stackshift predict --model risk.model --data data v1.4.0 v1.5.0 --json\n"
 	"  stackshift predict --model risk.model origin/main...HEAD --markdown\n"
-	"  stackshift predict --model risk.model origin/main...HEAD --recall 99% || run-load-test\n",
+	"  stackshift predict --model risk.model origin/main...HEAD --recall 95% || run-load-test\n",
 };
 
 static void options_clear(struct options *options)
@@ -88,6 +93,21 @@ static int find_changes(struct repo *repo, const struct string_list *arguments,
 				 changes_to_work_tree(repo, revisions->old, out, error);
 }
 
+static void drop_ignored(const struct string_list *patterns, struct change_set *changes)
+{
+	size_t kept = 0;
+
+	LIST_EACH(change, &changes->functions)
+		if (!path_matches_any(patterns, function_change_subject(change)->path))
+			changes->functions.items[kept++] = *change;
+	changes->functions.count = kept;
+	kept = 0;
+	LIST_EACH(change, &changes->outside)
+		if (!path_matches_any(patterns, change->path))
+			changes->outside.items[kept++] = *change;
+	changes->outside.count = kept;
+}
+
 static int ask_top(struct options *options, const char *from, json_t **out, struct error *error)
 {
 	AUTO_CLEAR(parameters) struct parameters parameters = {};
@@ -108,7 +128,7 @@ static int read_production(struct options *options, struct production **out, str
 {
 	AUTO(json) json_t *top = NULL;
 
-	if (!options->target.store_options.location && !options->target.collector)
+	if (!store_name(&options->target.store_options) && !options->target.collector)
 		return options->service ? error_set(error, -EINVAL,
 						    "--service goes with --data or --collector") :
 					  0;
@@ -141,9 +161,9 @@ static int choose_model(const struct options *options, struct judge *judge, stru
 	if (!options->use && judge->model != best)
 		log_info("using %s, since %s needs --data or --collector",
 			 model_recipes[judge->model->kind].name, model_recipes[best->kind].name);
-	judge->threshold = options->recall > 0 ?
-				   model_threshold_for_recall(judge->model, options->recall) :
-				   judge->model->threshold;
+	judge->recall = MAX(options->recall, 0);
+	judge->threshold = judge->recall ? model_threshold_for_recall(judge->model, judge->recall) :
+					   judge->model->threshold;
 	return 0;
 }
 
@@ -167,14 +187,12 @@ static int predict(struct options *options, const struct string_list *arguments,
 	err = err ?: choose_model(options, &judge, error);
 	if (err)
 		return err;
+	drop_ignored(&options->ignored, &changes);
 	judge.parser = parser_new();
 	*out = prediction_new(&judge, &changes);
 	parser_free(judge.parser);
-	return json_object_update_new(
-		*out,
-		json_pack("{so ss ss?}", "target_recall",
-			  options->recall > 0 ? json_real(options->recall) : json_null(), "old",
-			  revisions.old, "new", *revisions.new ? revisions.new : NULL));
+	return json_object_update_new(*out, json_pack("{ss ss?}", "old", revisions.old, "new",
+						      *revisions.new ? revisions.new : NULL));
 }
 
 static int run(int argc, char **argv, struct command_line *line, struct error *error)
@@ -203,4 +221,4 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	return json_has_text(prediction, "verdict", "flagged") ? EXIT_REGRESSED : EXIT_OK;
 }
 
-COMMAND("predict", GROUP_DATASET, "say which changed functions risk a regression", run);
+COMMAND("predict", GROUP_BEFORE_PRODUCTION, "say which changed functions risk a regression", run);

@@ -6,11 +6,12 @@
 #include "base/text.h"
 #include "cli/cells.h"
 
-/* GitHub refuses a comment of more than 65,536 characters. */
-#define MARKDOWN_BYTES 60000
+/* No table row starts after this. GitHub refuses a comment of more than 65,536 characters. */
+#define MARKDOWN_BYTES 50000
 #define MARKDOWN_NAME_BYTES 200
 #define LISTED_EDITS 8
 #define LISTED_LINES 5
+#define LISTED_PATHS 10
 
 /* Appends a name or a path from the repository. */
 typedef void quoter(struct buf *out, const char *text);
@@ -73,6 +74,11 @@ static void add_reason(struct buf *out, const json_t *counterfactual, quoter *qu
 	bool is_exhaustive = json_is_true(json_object_get(counterfactual, "exhaustive"));
 	size_t count = json_array_size(edits);
 
+	if (json_is_null(counterfactual)) {
+		buf_add_text(out,
+			     "Flagged for its size or its place; this model does not read code.");
+		return;
+	}
 	if (!count) {
 		buf_printf(out, "No added call or import %s the flag.",
 			   is_exhaustive ? "accounts for" : "was found that accounts for");
@@ -90,13 +96,16 @@ static void add_reason(struct buf *out, const json_t *counterfactual, quoter *qu
 
 static void add_headline(struct buf *out, const json_t *prediction)
 {
+	const json_t *model = json_object_get(prediction, "model");
 	size_t count = json_array_size(json_object_get(prediction, "functions"));
 	int64_t flagged = json_get_integer(prediction, "flagged");
 
-	if (!count)
-		buf_add_text(out, "No function changed");
-	else if (json_has_text(prediction, "verdict", "inconclusive"))
+	if (count && !text_starts_with(json_get_text(model, "verdict"), "better"))
 		buf_add_text(out, "No verdict: the model is not known to beat chance");
+	else if (json_has_text(prediction, "verdict", "inconclusive"))
+		buf_add_text(out, "No verdict: some changes cannot be judged");
+	else if (!count)
+		buf_add_text(out, "There is no changed function to judge");
 	else
 		buf_printf(out, "%lld of %zu changed function%s %s %s", (long long)flagged, count,
 			   count == 1 ? "" : "s", flagged == 1 ? "is" : "are",
@@ -105,37 +114,59 @@ static void add_headline(struct buf *out, const json_t *prediction)
 				   "flagged as a possible CPU regression");
 }
 
-static void add_record(struct buf *out, const json_t *prediction, quoter *quote)
+/* Ends the sentence about the threshold with what is known of it. */
+static void add_reliability(struct buf *out, const json_t *model, double recall)
 {
-	const json_t *model = json_object_get(prediction, "model");
-	double recall = json_get_measure(prediction, "target_recall");
-	size_t unjudged = json_array_size(json_object_get(prediction, "unjudged_paths"));
-
-	buf_add_text(out, "The model ");
-	quote(out, json_get_text(model, "name"));
-	buf_printf(out, " flags a risk of %.2f or more", json_get_measure(prediction, "threshold"));
 	if (json_has_text(model, "verdict", "too_few_regressions"))
 		buf_add_text(out, ". Its data had too few regressions to measure it.");
 	else if (json_has_text(model, "verdict", "chance"))
 		buf_add_text(out, ". On held-out changes it was not shown to beat chance.");
+	else if (recall > json_get_measure(model, "highest_recall"))
+		buf_printf(
+			out,
+			". Its data had too few regressions to aim at keeping %.4g%%; expect %.1f%%.",
+			100 * recall, 100 * json_get_measure(model, "highest_recall"));
 	else if (recall > 0)
 		buf_printf(out, ", which aims to keep %.4g%% of regressions.", 100 * recall);
 	else if (json_get_measure(model, "precision") >= 0)
-		buf_printf(
-			out,
-			". On held-out changes it caught %.0f%% of the regressions, and %.0f%% of "
-			"its flags were right.",
-			100 * json_get_measure(model, "recall"),
-			100 * json_get_measure(model, "precision"));
+		buf_printf(out,
+			   ". On held-out changes to hot code it caught %.0f%% of the regressions, "
+			   "and %.0f%% of its flags were right.",
+			   100 * json_get_measure(model, "recall"),
+			   100 * json_get_measure(model, "precision"));
 	else
 		buf_add_text(out, ". On held-out changes it flagged nothing.");
+}
+
+static void add_unjudged(struct buf *out, const json_t *paths, quoter *quote)
+{
+	size_t count = json_array_size(paths);
+
+	for (size_t i = 0; i < MIN(count, LISTED_PATHS); i++) {
+		buf_add_text(
+			out,
+			i ? ", " :
+			    "\nNot judged, being outside any function that can be read: changes in ");
+		quote(out, json_string_value(json_array_get(paths, i)));
+	}
+	if (count > LISTED_PATHS)
+		buf_printf(out, " and %zu more", count - LISTED_PATHS);
+	buf_add_text(out, count ? "." : "");
+}
+
+static void add_record(struct buf *out, const json_t *prediction, quoter *quote)
+{
+	const json_t *model = json_object_get(prediction, "model");
+
+	buf_add_text(out, "The model ");
+	quote(out, json_get_text(model, "name"));
+	buf_printf(out, " flags a risk of %.2f or more", json_get_measure(prediction, "threshold"));
+	add_reliability(out, model, json_get_measure(prediction, "target_recall"));
 	if (json_has_text(model, "name", "size"))
 		buf_add_text(out, " It only counts changed lines.");
 	else if (json_has_text(model, "verdict", "better_than_chance"))
 		buf_add_text(out, " It is not shown to beat counting changed lines.");
-	if (unjudged)
-		buf_printf(out, " Changes outside functions, in %zu file%s, are not judged.",
-			   unjudged, unjudged == 1 ? "" : "s");
+	add_unjudged(out, json_object_get(prediction, "unjudged_paths"), quote);
 }
 
 static bool is_flagged(const json_t *function)

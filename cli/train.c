@@ -29,7 +29,8 @@ static const struct usage usage = {
 	"Learns from what `stackshift export` wrote, in any of its formats, which changes are likely\n"
 	"to be CPU regressions. The rows are split by time: the earliest train, the next choose\n"
 	"thresholds, and the latest measure. The report says whether any model beats counting changed\n"
-	"lines, and how many changes could skip performance tests. Poor scores still exit with 0.\n",
+	"lines, and how many changes could skip performance tests. Poor scores still exit with 0.\n"
+	"The model holds words of the source, comments and strings included; share it as you would that.\n",
 	"  stackshift train tuples.parquet -o risk.model --report risk.html\n"
 	"  stackshift train tuples.parquet --recall 99% --json\n"
 	"  stackshift train search.parquet --continue-from shop.model --half-life 90d -o search.model\n",
@@ -127,4 +128,4 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	return EXIT_OK;
 }
 
-COMMAND("train", GROUP_DATASET, "learn from the data set which changes are risky", run);
+COMMAND("train", GROUP_BEFORE_PRODUCTION, "learn from the data set which changes are risky", run);

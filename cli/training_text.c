@@ -46,10 +46,12 @@ static void print_parts(json_t *report)
 		cell_text(table, value, "last");
 	}
 	table_print(table);
-	json_object_foreach(json_object_get(report, "left_out"), name,
-			    value) if (json_integer_value(value))
-		buf_printf(&left_out, "%s%lld %s", left_out.size ? ", " : "",
-			   json_integer_value(value), name);
+	json_object_foreach(json_object_get(report, "left_out"), name, value)
+	{
+		if (json_integer_value(value))
+			buf_printf(&left_out, "%s%lld %s", left_out.size ? ", " : "",
+				   json_integer_value(value), name);
+	}
 	if (left_out.size)
 		printf("Left out: %s\n", buf_text(&left_out));
 }
@@ -154,6 +156,9 @@ void training_print(json_t *report)
 		     (const char *[]){ "MODEL", "CHANGES SKIPPED", "RELEASES SKIPPED",
 				       "REGRESSIONS KEPT", NULL },
 		     add_filter);
+	if (json_get_measure(filter, "target_recall") > json_get_measure(filter, "highest_recall"))
+		printf("The validation part has too few regressions to aim above %.1f%%.\n",
+		       100 * json_get_measure(filter, "highest_recall"));
 	print_sweep(report);
 	print_features(report);
 	printf("\n%s\n", json_get_text(report, "summary"));

@@ -37,12 +37,17 @@ static bool matches(const char *pattern, const char *path)
 	return !length || !strcmp(bare, ".") || !fnmatch(bare, path, FNM_LEADING_DIR);
 }
 
-bool download_covers_path(const struct download_options *options, const char *path)
+bool path_matches_any(const struct string_list *patterns, const char *path)
 {
-	LIST_EACH(pattern, &options->paths)
+	LIST_EACH(pattern, patterns)
 		if (matches(*pattern, path))
 			return true;
-	return !options->paths.count;
+	return false;
+}
+
+bool download_covers_path(const struct download_options *options, const char *path)
+{
+	return !options->paths.count || path_matches_any(&options->paths, path);
 }
 
 int download_check(const struct download_options *options, struct store *store, struct error *error)

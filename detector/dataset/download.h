@@ -30,3 +30,5 @@ json_t *download_manifest(const char *table, const struct download_options *opti
 			  const struct row_totals *totals);
 /* null for 0, and for the end of time. */
 json_t *download_time(int64_t time);
+/* A pattern is a file, a folder, or a wildcard in which * also matches /. */
+bool path_matches_any(const struct string_list *patterns, const char *path);

@@ -9,8 +9,6 @@
 #define MIN_RELATIVE_CHANGE 0.02
 /* To be benign, a function must be known to have moved by less than this, or than the threshold. */
 #define BENIGN_RELATIVE_CHANGE 0.1
-/* With fewer, the code may hardly have run, and its cost says nothing about the edit. */
-#define MIN_SAMPLES 50
 #define MIN_STEPS 2
 
 const char *label_name(enum label label)
@@ -44,7 +42,7 @@ static enum filter filter_by_noise(const json_t *measures, double max_cv)
 	};
 	enum filter filter = FILTER_NONE;
 
-	if (!(fmax(sides[0].samples, sides[1].samples) >= MIN_SAMPLES &&
+	if (!(fmax(sides[0].samples, sides[1].samples) >= LABEL_MIN_SAMPLES &&
 	      sides[0].steps >= MIN_STEPS && sides[1].steps >= MIN_STEPS))
 		return FILTER_TOO_FEW_SAMPLES;
 	for (int i = 0; i < 2; i++) {

@@ -6,6 +6,9 @@
 
 #include "base/json.h"
 
+/* With fewer, the code may hardly have run, and its cost says nothing about the edit. */
+#define LABEL_MIN_SAMPLES 50
+
 struct label_options {
 	double threshold; /* the smallest change of share that is not benign */
 	double max_cv;

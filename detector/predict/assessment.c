@@ -93,8 +93,8 @@ static json_t *filter_json(const struct assessment *assessment, const struct mod
 {
 	float threshold = model_threshold_for_recall(model, recall);
 	AUTO_FREE struct estimate *estimate = estimate_at(assessment, test, threshold);
-	json_t *filter = json_pack("{sf sf sI}", "target_recall", recall, "threshold", threshold,
-				   "missed",
+	json_t *filter = json_pack("{sf sf sf sI}", "target_recall", recall, "highest_recall",
+				   model_highest_recall(model), "threshold", threshold, "missed",
 				   (json_int_t)estimate->value.of[METRIC_FALSE_NEGATIVES]);
 
 	put_metrics(filter, estimate, METRIC_RECALL, METRIC_RECALL);
@@ -149,7 +149,7 @@ static void set_thresholds(const struct assessment *assessment, struct model *mo
 			*LIST_ADD(&model->regression_scores) = lineup.rows[i].score;
 }
 
-static bool has_enough_rows(const struct assessment *assessment)
+bool assessment_has_enough_rows(const struct assessment *assessment)
 {
 	const struct part *parts = assessment->parts->parts;
 	/* A continued model has learned from more than this training part. */
@@ -174,7 +174,7 @@ static bool works_in_validation(const struct assessment *assessment, const struc
 static enum standing standing_of(const struct assessment *assessment, const struct model *model,
 				 const struct estimate *estimate)
 {
-	if (!has_enough_rows(assessment))
+	if (!assessment_has_enough_rows(assessment))
 		return STANDING_UNKNOWN;
 	if (!estimate_lead(estimate, NULL).is_clear || !works_in_validation(assessment, model))
 		return STANDING_CHANCE;

@@ -25,6 +25,8 @@ struct assessment {
 };
 
 void assessment_clear(struct assessment *assessment);
+/* Whether the parts have enough of both classes for any claim. */
+bool assessment_has_enough_rows(const struct assessment *assessment);
 /* The ROC AUC of these scores of the validation part; -1 if it has none. */
 double assessment_merit(const struct assessment *assessment, const float *validation_scores);
 /* One row of the report's context_sweep. */

@@ -9,7 +9,11 @@ enum omission {
 	OMITTED_REPLACED, /* a later row has its id */
 	OMITTED_FILTERED,
 	OMITTED_UNLABELLED,
-	OMITTED_NOT_CAUSE, /* a changed caller that only includes the regression */
+	OMITTED_NO_DIFF,
+	OMITTED_REMOVED, /* a function that is gone is never flagged */
+	/* Such a function gets a label only by becoming hot, so being cold would give it away. */
+	OMITTED_COLD_BEFORE,
+	OMITTED_NOT_CAUSE, /* a caller that includes the regression, and calls nothing new */
 	OMITTED_FALSE_ALARM,
 	OMITTED_SEEN_BEFORE, /* a held-out row of a commit or release that was learned from */
 	OMISSION_COUNT,
@@ -31,6 +35,7 @@ struct corpus_row {
 struct corpus_release {
 	uint64_t key;
 	int64_t time; /* of its earliest row */
+	int64_t last_time;
 	uint32_t file_count;
 };
 

@@ -29,7 +29,7 @@ static float score(const struct judge *judge, const struct function_change *func
 	}
 
 	struct example example = example_new(change, &dissection, &judge->set->names, &arena);
-	if (dissection.patch.added || dissection.patch.removed)
+	if (function->after.name && (dissection.patch.added || dissection.patch.removed))
 		model_score(judge->model, &example, 1, &risk);
 	return risk;
 }

@@ -7,6 +7,7 @@
 struct judge {
 	struct model_set *set; /* gains the names of new terms */
 	const struct model *model;
+	double recall;			     /* that it aims at as a filter; 0 if it is none */
 	float threshold;		     /* a risk at or above it is flagged */
 	const struct production *production; /* may be NULL */
 	const char *team, *tenure;	     /* likewise */
@@ -14,7 +15,7 @@ struct judge {
 	struct parser *parser;
 };
 
-/* A change of no lines has none. */
+/* 0 for a function that was removed, or a change of no lines. */
 float judge_risk(const struct judge *judge, const struct function_change *change);
 
 static inline bool judge_flags(const struct judge *judge, float risk)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "detector/predict/limits.h"
+
 #define CATEGORIES ((1u << SOURCE_COUNT) - (1u << FIRST_CATEGORY))
 #define SYNTAX (1u << SOURCE_SYNTAX | 1u << SOURCE_CALLEE)
 
@@ -49,6 +51,34 @@ void model_set_clear(struct model_set *set)
 	strtab_clear(&set->names);
 }
 
+static void drop_lightest(struct model *model)
+{
+	struct generation *items = model->generations.items, *lightest = items;
+
+	LIST_EACH(generation, &model->generations)
+		lightest = generation->weight < lightest->weight ? generation : lightest;
+	model_recipes[model->kind].learner->free(lightest->state);
+	model->generations.count--;
+	memmove(lightest, lightest + 1,
+		(size_t)(items + model->generations.count - lightest) * sizeof(*lightest));
+}
+
+void model_take_in(struct model *model, struct model *fresh, float weight)
+{
+	float total = 0;
+
+	model->kind = fresh->kind;
+	if (model->generations.count == LIMIT_GENERATIONS)
+		drop_lightest(model);
+	LIST_EACH(generation, &model->generations)
+		total += generation->weight;
+	LIST_EACH(generation, &model->generations)
+		generation->weight = total ? generation->weight / total * (1 - weight) : 0;
+	*LIST_ADD(&model->generations) = (struct generation){ fresh->generations.items->state,
+							      weight };
+	fresh->generations.count = 0;
+}
+
 void model_score(const struct model *model, const struct example *examples, size_t count,
 		 float *out)
 {
@@ -83,11 +113,20 @@ const struct model *model_set_choose(const struct model_set *set, bool has_produ
 	return best;
 }
 
+double model_highest_recall(const struct model *model)
+{
+	return (double)model->regression_scores.count /
+	       (double)(model->regression_scores.count + 1);
+}
+
 /* A new regression falls below the k-th lowest of n known ones with probability k / (n + 1). */
 float model_threshold_for_recall(const struct model *model, double recall)
 {
 	size_t count = model->regression_scores.count;
 	size_t rank = (size_t)((1 - recall) * (double)(count + 1) + 1e-9);
 
-	return count ? model->regression_scores.items[MIN(MAX(rank, 1), count) - 1] : 0;
+	if (!count)
+		return 0;
+	return rank ? model->regression_scores.items[MIN(rank, count) - 1] :
+		      fminf(model->regression_scores.items[0], model->threshold);
 }

@@ -57,6 +57,8 @@ struct model_set {
 
 void model_set_clear(struct model_set *set);
 void model_clear(struct model *model);
+/* Moves fresh's only generation into model, where the earlier ones share the rest of the weight. */
+void model_take_in(struct model *model, struct model *fresh, float weight);
 void model_score(const struct model *model, const struct example *examples, size_t count,
 		 float *out);
 /*
@@ -64,8 +66,10 @@ void model_score(const struct model *model, const struct example *examples, size
  * Size is preferred to any that is no better.
  */
 const struct model *model_set_choose(const struct model_set *set, bool has_production);
+/* The most that its validation part has enough regressions to aim at. */
+double model_highest_recall(const struct model *model);
 /*
- * The highest threshold that is expected to keep that share of future regressions at or above it,
- * or that of the lowest known one if there are too few to promise so much.
+ * The highest threshold that is expected to keep that share of future regressions at or above it.
+ * Past the highest recall, it is that of the lowest known one, or the usual one if that is lower.
  */
 float model_threshold_for_recall(const struct model *model, double recall);

@@ -1,6 +1,7 @@
 /*
  * file        MAGIC, version (u32), XXH3 of the rest (u64), the body in zstd
- * body        reads_sources (u8), learned keys (u32 count, u64 each), models (u8 count)
+ * body        reads_sources (u8), end of learning (u64), learned keys (u32 count, u64 each),
+ *             models (u8 count)
  * model       name, standing (u8), needs_production (u8), threshold, merit, roc_auc, precision,
  *             recall, regression scores (u32 count), generations (u8 count)
  * generation  weight, then whatever its learner writes
@@ -43,6 +44,7 @@ void model_set_encode_body(const struct model_set *set, struct buf *out)
 	uint8_t count = 0;
 
 	buf_add_u8(out, set->reads_sources);
+	buf_add_u64(out, (uint64_t)set->learned.end);
 	buf_add_u32(out, (uint32_t)set->learned.keys.count);
 	LIST_EACH(key, &set->learned.keys)
 		buf_add_u64(out, *key);
@@ -103,6 +105,7 @@ int model_set_decode_body(const void *data, size_t size, struct model_set *set, 
 	struct cursor in = cursor_new(data, size);
 
 	set->reads_sources = cursor_u8(&in);
+	set->learned.end = (int64_t)cursor_u64(&in);
 	for (uint32_t count = stored_count(&in, sizeof(uint64_t)); count; count--)
 		memory_add(&set->learned, cursor_u64(&in));
 	for (uint8_t count = cursor_u8(&in); count && !in.failed; count--) {

@@ -42,20 +42,20 @@ static bool is_in(const struct memory *memory, const struct divider *divider,
 	return idmap_get(&memory->index, release_key(divider, row)) != IDMAP_NONE;
 }
 
-/* Only the rows that could be held out count towards a fraction. */
-static int64_t find_start(const struct divider *divider, const struct split_request *request,
-			  int64_t end)
+/* Among the rows from `start` to just before `end`. */
+static int64_t find_start(const struct corpus *corpus, const struct split_request *request,
+			  int64_t start, int64_t end)
 {
 	struct time_counts counts = {};
 
-	LIST_EACH(row, &divider->corpus->rows)
-		if (row->omission == NOT_OMITTED && row->example.time < end &&
-		    !is_in(divider->learned, divider, row))
+	LIST_EACH(row, &corpus->rows)
+		if (row->omission == NOT_OMITTED && row->example.time >= start &&
+		    row->example.time < end)
 			time_counts_add(&counts, row->example.time);
 
-	int64_t start = split_time(request, &counts);
+	int64_t found = split_time(request, &counts);
 	free(counts.items);
-	return MIN(start, end);
+	return MIN(found, end);
 }
 
 static void add_row(struct divider *divider, enum part_name name, const struct corpus_row *row)
@@ -77,6 +77,7 @@ static void add_row(struct divider *divider, enum part_name name, const struct c
 	example->release = (uint32_t)part->releases - 1;
 	if (name == TEST)
 		return;
+	memory->end = MAX(memory->end, row->example.time + 1);
 	memory_add(memory, release_key(divider, row));
 	for (uint32_t i = 0; i < row->commit_count; i++)
 		memory_add(memory, row->commits[i]);
@@ -86,9 +87,16 @@ struct parts parts_divide(const struct corpus *corpus, const struct parts_reques
 			  struct memory *learned)
 {
 	struct divider divider = { corpus, .learned = learned };
-	int64_t test_start = find_start(&divider, &request->test, INT64_MAX);
-	int64_t validation_start = find_start(&divider, &request->validation, test_start);
+	int64_t test_start = find_start(corpus, &request->test, 0, INT64_MAX);
+	int64_t validation_start = find_start(corpus, &request->validation, 0, test_start);
 
+	/* What is left after the earlier model's rows is shared evenly. */
+	if (validation_start < learned->end) {
+		validation_start = learned->end;
+		test_start = MAX(test_start,
+				 find_start(corpus, &(struct split_request){ .fraction = 0.5 },
+					    learned->end, INT64_MAX));
+	}
 	LIST_EACH(row, &corpus->rows) {
 		enum part_name name = (row->example.time >= validation_start) +
 				      (row->example.time >= test_start);

@@ -16,9 +16,10 @@ struct part {
 	size_t regressions, releases, releases_with_regressions;
 };
 
-/* Hashes of releases and commits. All zeros is empty. */
+/* What has been learned from. All zeros is nothing. */
 struct memory {
-	LIST(uint64_t) keys;
+	int64_t end;	     /* just after its latest row */
+	LIST(uint64_t) keys; /* hashes of its releases and commits */
 	struct idmap index;
 };
 
@@ -36,8 +37,8 @@ struct parts_request {
 };
 
 /*
- * No release or commit is in two parts, and none in `learned` is held out. The training part's are
- * added to `learned`. The examples point into the corpus.
+ * No release or commit is in two parts. What is held out is not in `learned`, and is later than all
+ * of that. The training part is added to `learned`. The examples point into the corpus.
  */
 struct parts parts_divide(const struct corpus *corpus, const struct parts_request *request,
 			  struct memory *learned);

@@ -11,13 +11,16 @@
 struct scored {
 	const struct function_change *change;
 	float risk;
+	bool is_flagged;
 };
 
 static int compare_scored(const void *left, const void *right)
 {
 	const struct scored *a = left, *b = right;
 
-	return COMPARE(b->risk, a->risk) ?: COMPARE(a->change, b->change);
+	return COMPARE(b->is_flagged, a->is_flagged) ?:
+		       COMPARE(b->risk, a->risk)     ?:
+						       COMPARE(a->change, b->change);
 }
 
 static json_t *amendment_json(const struct amendment *amendment)
@@ -57,16 +60,16 @@ static json_t *function_json(const struct judge *judge, const struct scored *sco
 {
 	const struct function_change *change = scored->change;
 	const struct function_version *subject = function_change_subject(change);
-	bool is_flagged = judge_flags(judge, scored->risk);
+	bool is_explained = scored->is_flagged && model_recipes[judge->model->kind].reads_words;
 
 	return json_pack(
 		"{so so si sf sb si si so so}", "function", json_text(subject->name), "path",
 		json_text(subject->path), "line", subject->first_line, "risk", scored->risk,
-		"flagged", is_flagged, "lines_added", change->lines_added, "lines_removed",
+		"flagged", scored->is_flagged, "lines_added", change->lines_added, "lines_removed",
 		change->lines_removed, "gcpu_before",
 		json_measure(judge->production ? production_gcpu(judge->production, change) : NAN),
 		"counterfactual",
-		is_flagged ? counterfactual_json(judge, change, flagged) : json_null());
+		is_explained ? counterfactual_json(judge, change, flagged) : json_null());
 }
 
 static json_t *known(float value)
@@ -74,18 +77,25 @@ static json_t *known(float value)
 	return json_measure(value < 0 ? NAN : value);
 }
 
-static json_t *model_json(const struct model *model)
+/* Its precision and recall were measured at its own threshold, and say nothing of a filter's. */
+static json_t *model_json(const struct model *model, bool is_filter)
 {
-	return json_pack("{ss ss so so so}", "name", model_recipes[model->kind].name, "verdict",
+	return json_pack("{ss ss so so so sf}", "name", model_recipes[model->kind].name, "verdict",
 			 standing_name(model->standing), "roc_auc", known(model->roc_auc),
-			 "precision", known(model->precision), "recall", known(model->recall));
+			 "precision", known(is_filter ? -1 : model->precision), "recall",
+			 known(is_filter ? -1 : model->recall), "highest_recall",
+			 model_highest_recall(model));
 }
 
-static const char *verdict_of(const struct judge *judge, size_t functions, size_t flagged)
+static const char *verdict_of(const struct judge *judge, const struct change_set *changes,
+			      size_t flagged)
 {
-	if (functions && judge->model->standing < STANDING_NO_BETTER)
+	if (changes->functions.count && judge->model->standing < STANDING_NO_BETTER)
 		return "inconclusive";
-	return flagged ? "flagged" : "passed";
+	if (flagged)
+		return "flagged";
+	/* A filter's "passed" skips the tests, so it must not cover what was never looked at. */
+	return judge->recall && changes->outside.count ? "inconclusive" : "passed";
 }
 
 json_t *prediction_new(const struct judge *judge, const struct change_set *changes)
@@ -97,15 +107,18 @@ json_t *prediction_new(const struct judge *judge, const struct change_set *chang
 	for (size_t i = 0; i < count; i++) {
 		scored[i].change = &changes->functions.items[i];
 		scored[i].risk = judge_risk(judge, scored[i].change);
-		flagged += judge_flags(judge, scored[i].risk);
+		scored[i].is_flagged = scored[i].change->after.name &&
+				       judge_flags(judge, scored[i].risk);
+		flagged += scored[i].is_flagged;
 	}
 	mem_sort(scored, count, sizeof(*scored), compare_scored);
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(functions, function_json(judge, &scored[i], flagged));
 	LIST_EACH(change, &changes->outside)
 		json_array_append_new(unjudged, json_text(change->path));
-	return json_pack("{so si ss sI sf so so}", "functions", functions, "version",
-			 PREDICTION_VERSION, "verdict", verdict_of(judge, count, flagged),
+	return json_pack("{so si ss sI sf so so so}", "functions", functions, "version",
+			 PREDICTION_VERSION, "verdict", verdict_of(judge, changes, flagged),
 			 "flagged", (json_int_t)flagged, "threshold", judge->threshold, "model",
-			 model_json(judge->model), "unjudged_paths", unjudged);
+			 model_json(judge->model, judge->recall), "target_recall",
+			 json_measure(judge->recall ?: NAN), "unjudged_paths", unjudged);
 }

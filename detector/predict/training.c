@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/parallel.h"
 #include "detector/predict/assessment.h"
-#include "detector/predict/limits.h"
 #include "detector/predict/report.h"
 
 #define ROWS_PER_JOB 512
@@ -14,42 +13,6 @@
 #define USUAL_CONTEXT_LINES 3
 /* Keeps every row in the draw, however old. */
 #define LEAST_ROW_WEIGHT 1e-6
-
-static int parse_kinds(const char *text, void *field, struct error *error)
-{
-	AUTO_FREE char *copy = xstrdup(text);
-	uint32_t kinds = 0;
-
-	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
-		if (*name && model_kind_of(name) == MODEL_COUNT)
-			return error_set(error, -EINVAL,
-					 "'%.60s' is not bow, opaque, size, structure or syntax",
-					 name);
-		kinds |= *name ? 1u << model_kind_of(name) : 0;
-	}
-	*(uint32_t *)field = kinds;
-	return 0;
-}
-
-#define FIELD(name) offsetof(struct training_options, name)
-const struct setting training_settings[] = {
-	{ "models", parse_kinds, FIELD(kinds), "bow,opaque,structure,syntax",
-	  "which to train, beside size", "LIST" },
-	{ "split-at", parse_split, FIELD(parts.test), "0.8",
-	  "where test rows begin: a time, or the fraction before them", "WHEN" },
-	{ "validate-at", parse_split, FIELD(parts.validation), "0.75",
-	  "where validation rows begin, among those before the test rows", "WHEN" },
-	{ "recall", parse_fraction, FIELD(recall), "0.95",
-	  "the share of regressions that the filter is to keep" },
-	{ "context", parse_count, FIELD(context_lines), NULL,
-	  "lines of context, from 1 to 7; the best of them if not given" },
-	{ "half-life", parse_seconds, FIELD(half_life_s), NULL,
-	  "a row that is this much older counts half as much, such as 90d" },
-	{ "trees", parse_count, FIELD(trees), "100", "in each random forest" },
-	{ "seed", parse_count, FIELD(seed), "1", "the same data and seed give the same model" },
-	{ "threads", parse_count, FIELD(threads), NULL, "one for each CPU if not given" },
-	{},
-};
 
 struct training {
 	const struct training_options *options;
@@ -176,42 +139,20 @@ static float choose_new_weight(const struct training *training, const struct mod
 	return choices[best];
 }
 
-/* Makes the earlier generations weigh `share` together, with room for one more. */
-static void make_room(struct model *model, float share)
-{
-	struct generation *items = model->generations.items, *least = items;
-	float total = 0;
-
-	if (model->generations.count == LIMIT_GENERATIONS) {
-		LIST_EACH(generation, &model->generations)
-			least = generation->weight < least->weight ? generation : least;
-		model_recipes[model->kind].learner->free(least->state);
-		memmove(least, least + 1,
-			(size_t)(items + --model->generations.count - least) * sizeof(*least));
-	}
-	LIST_EACH(generation, &model->generations)
-		total += generation->weight;
-	LIST_EACH(generation, &model->generations)
-		generation->weight = total ? generation->weight / total * share : 0;
-}
-
 static void adopt(struct training *training, struct attempt *attempt)
 {
 	enum model_kind kind = attempt->model.kind;
 	struct model *model = &training->set->models[kind];
-	struct generation fresh =
-		attempt->model.generations.items[--attempt->model.generations.count];
+	float weight = 1;
 
+	/* Size has learned nothing that would be worth keeping. */
 	if (kind == MODEL_SIZE)
 		model_clear(model);
-	model->kind = kind;
 	if (model->generations.count) {
-		fresh.weight = choose_new_weight(training, model, attempt);
-		make_room(model, 1 - fresh.weight);
-		free(attempt->scores);
-		attempt->scores = NULL;
+		weight = choose_new_weight(training, model, attempt);
+		free(MOVE(attempt->scores));
 	}
-	*LIST_ADD(&model->generations) = fresh;
+	model_take_in(model, &attempt->model, weight);
 	model->needs_production |= training->corpus.has_production &&
 				   model_recipes[kind].sources & 1u << SOURCE_PRODUCTION;
 	attempt->scores = attempt->scores ?: score_part(training, model, VALIDATION);
@@ -275,18 +216,41 @@ static void weigh_rows(struct training *training)
 	}
 }
 
-static int check_options(const struct training_options *options, struct error *error)
+static int fail_without_rows(const struct parts *parts, struct error *error)
 {
-	if (options->context_lines > MAX_CONTEXT_LINES)
-		return error_set(error, -EINVAL, "--context must be from 1 to %d",
-				 MAX_CONTEXT_LINES);
-	if (!options->trees || options->trees > LIMIT_TREES)
-		return error_set(error, -EINVAL, "--trees must be from 1 to %u", LIMIT_TREES);
-	if (!options->recall)
-		return error_set(error, -EINVAL, "--recall must be above 0");
-	if (options->parts.test.is_time && options->parts.validation.is_time &&
-	    options->parts.validation.time >= options->parts.test.time)
-		return error_set(error, -EINVAL, "--validate-at must be before --split-at");
+	AUTO_CLEAR(buf) struct buf reasons = {};
+
+	for (enum omission omission = 0; omission < OMISSION_COUNT; omission++)
+		if (parts->omitted[omission])
+			buf_printf(&reasons, "%s%zu %s",
+				   reasons.size ? ", " : "; left out: ", parts->omitted[omission],
+				   omission_name(omission));
+	return error_set(error, -ENODATA, "the data set has no usable row%s", buf_text(&reasons));
+}
+
+static int check_parts(const struct training *training, struct error *error)
+{
+	const struct parts_request *request = &training->options->parts;
+	const struct part *parts = training->parts.parts;
+
+	if (!parts[TRAIN].count && !parts[VALIDATION].count && !parts[TEST].count)
+		return fail_without_rows(&training->parts, error);
+	/* A nightly job must not swap a model that works for one that cannot be measured. */
+	if (training->assessment.is_continued &&
+	    !assessment_has_enough_rows(&training->assessment) &&
+	    model_set_choose(training->set, true)->standing >= STANDING_NO_BETTER)
+		return error_set(
+			error, -ENODATA,
+			"after the rows that the earlier model learned from, there are only %zu "
+			"regressions to validate and %zu to test a continued one; keep using it, "
+			"or give more rows",
+			parts[VALIDATION].regressions, parts[TEST].regressions);
+	for (enum part_name name = TRAIN; name < PART_COUNT; name++)
+		if (!parts[name].count && (request->test.is_time || request->validation.is_time))
+			return error_set(
+				error, -EINVAL,
+				"--split-at and --validate-at leave the %s part without rows",
+				part_name(name));
 	return 0;
 }
 
@@ -307,12 +271,7 @@ static int read_data(struct training *training, const struct string_list *paths,
 	log_info("%zu rows: %zu to train on, %zu to validate and %zu to test",
 		 training->corpus.rows.count, parts[TRAIN].count, parts[VALIDATION].count,
 		 parts[TEST].count);
-	if (training->assessment.is_continued && !parts[VALIDATION].count && !parts[TEST].count)
-		return error_set(
-			error, -ENODATA,
-			"too few releases are new to the earlier model to measure a continued "
-			"one; keep using it until there are more");
-	return 0;
+	return check_parts(training, error);
 }
 
 int training_run(const struct string_list *paths, const struct training_options *options,
@@ -334,7 +293,7 @@ int training_run(const struct string_list *paths, const struct training_options 
 		.sweep = json_array(),
 	};
 
-	int err = check_options(options, error) ?: read_data(&training, paths, error);
+	int err = training_options_check(options, error) ?: read_data(&training, paths, error);
 	if (err)
 		return err;
 	weigh_rows(&training);

@@ -16,30 +16,28 @@
  * Gini impurity. An absent term goes where zero would. xgboost draws the columns for a whole level
  * and makes a leaf of a node that none of them splits, so it needs more than the usual square root.
  */
-static const char *const forest_parameters[] = {
-	"objective",
-	"reg:squarederror",
-	"eta",
-	"1",
-	"lambda",
-	"0",
-	"tree_method",
-	"exact",
-	"default_direction",
-	"left",
-	"colsample_bylevel",
-	"0.15",
-	"max_depth",
-	"24",
-	"min_child_weight",
-	"1",
-	"gamma",
-	"0.001",
-	NULL,
+static const struct xgboost_parameter forest_parameters[] = {
+	{ "objective", "reg:squarederror" },
+	{ "eta", "1" },
+	{ "lambda", "0" },
+	{ "tree_method", "exact" },
+	{ "default_direction", "left" },
+	{ "colsample_bylevel", "0.15" },
+	{ "max_depth", "24" },
+	{ "min_child_weight", "1" },
+	{ "gamma", "0.001" }, /* so that rounding cannot split a node of one class */
+	{},
 };
-static const char *const boosting_parameters[] = {
-	"objective", "binary:logistic",	 "eta", "0.05",	     "tree_method", "hist", "max_depth",
-	"4",	     "min_child_weight", "5",	"subsample", "0.8",	    NULL,
+
+/* Shallow and slow, since the few terms are mostly noise. */
+static const struct xgboost_parameter boosting_parameters[] = {
+	{ "objective", "binary:logistic" },
+	{ "eta", "0.05" },
+	{ "tree_method", "hist" },
+	{ "max_depth", "4" },
+	{ "min_child_weight", "5" },
+	{ "subsample", "0.8" },
+	{},
 };
 
 struct tree_model {

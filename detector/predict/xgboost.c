@@ -86,7 +86,7 @@ static char *describe_array(const void *items, size_t count, const char *type)
 			 (uintptr_t)items, count, type);
 }
 
-/* Like the functions of the C API, the next two return -1 on failure. */
+/* Like the functions of the C API, the next three return -1 on failure. */
 static int pass_matrix(struct session *session, const struct matrix *matrix, uint32_t width)
 {
 	const struct sparse_rows *cells = &matrix->cells;
@@ -104,19 +104,26 @@ static int pass_matrix(struct session *session, const struct matrix *matrix, uin
 						  matrix->weights.count);
 }
 
+static int set_parameters(BoosterHandle booster, const struct xgboost_parameter *parameters)
+{
+	int status = 0;
+
+	for (; !status && parameters->name; parameters++)
+		status = api.XGBoosterSetParam(booster, parameters->name, parameters->value);
+	return status;
+}
+
 static int boost(struct session *session, const struct growth *growth)
 {
 	AUTO_FREE char *seed = xasprintf("%" PRIu32, growth->seed);
-	const char *const common[] = { "nthread", "1",		"verbosity",
-				       "0",	  "base_score", "0.5",
-				       "seed",	  seed,		"seed_per_iteration",
-				       "1",	  NULL };
+	const struct xgboost_parameter common[] = {
+		{ "nthread", "1" }, { "verbosity", "0" },	   { "base_score", "0.5" },
+		{ "seed", seed },   { "seed_per_iteration", "1" }, {},
+	};
 	int status = api.XGBoosterCreate(&session->data, 1, &session->booster);
 
-	for (const char *const *at = common; !status && *at; at += 2)
-		status = api.XGBoosterSetParam(session->booster, at[0], at[1]);
-	for (const char *const *at = growth->parameters; !status && *at; at += 2)
-		status = api.XGBoosterSetParam(session->booster, at[0], at[1]);
+	status = status ?: set_parameters(session->booster, common);
+	status = status ?: set_parameters(session->booster, growth->parameters);
 	for (unsigned round = 0; !status && round < growth->rounds; round++)
 		status = api.XGBoosterUpdateOneIter(session->booster, (int)round, session->data);
 	return status;

@@ -20,8 +20,12 @@ void matrix_add(struct matrix *matrix, const struct vocabulary *vocabulary,
 		const struct example *example, double weight);
 void matrix_clear(struct matrix *matrix);
 
+struct xgboost_parameter {
+	const char *name, *value;
+};
+
 struct growth {
-	const char *const *parameters; /* xgboost's names and values in turn, then NULL */
+	const struct xgboost_parameter *parameters; /* ends with {} */
 	unsigned rounds;
 	uint32_t width;
 	uint32_t seed;

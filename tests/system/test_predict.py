@@ -67,7 +67,25 @@ class PlantedCall(PredictCase):
     def test_a_harmless_change_and_no_change_pass(self):
         self.add("mark_page(page, 5);", "note->tax += 1;")
         self.assertEqual(self.predict(code=0)["verdict"], "passed")
-        self.assertIn("No function changed", self.stackshift(*self.arguments()).stdout)
+        self.assertIn("no changed function", self.stackshift(*self.arguments()).stdout)
+
+    def test_a_filter_does_not_clear_what_it_cannot_judge(self):
+        self.repo.commit({"a.c": self.source(a=BODY)})
+        self.repo.commit({"docs/a.md": "Words", "cart.rb": "loop { slow }",
+                          "tests/a.c": self.source(check=[f"{CULPRIT}(user, 7);"])})
+        flags = ("--ignore", "docs", "--ignore", "tests")
+        self.assertEqual(self.predict(*flags, code=0)["unjudged_paths"], ["cart.rb"])
+        text = self.stackshift(*self.arguments("HEAD~", "--recall", 0.9, *flags), code=3).stdout
+        self.assertRegex(text, r"(?s)some changes cannot be judged.*changes in cart\.rb\.")
+        self.predict("--recall", 0.9, *flags, "--ignore", "*.rb", code=0)
+
+    def test_a_recall_that_the_data_cannot_support_is_said_so_and_is_never_laxer(self):
+        self.add(f"{CULPRIT}(user, 7);")
+        usual, strict = self.predict(code=1), self.predict("--recall", "99.9%", code=1)
+        self.assertLessEqual(strict["threshold"], usual["threshold"])
+        self.assertIsNone(strict["model"]["recall"])
+        self.assertIn("to aim at keeping 99.9%; expect 93.3%", self.stackshift(
+            *self.arguments("HEAD~", "--recall", "99.9%"), code=1).stdout)
 
     def test_a_call_among_another_calls_arguments(self):
         self.add(f"mark_page(rules.{CULPRIT}(user, \")\"), 5);", "add_tax(tax, 1);")
@@ -186,6 +204,13 @@ class OtherCauses(PredictCase):
         self.predict(code=0)
         self.assertAlmostEqual(self.predict("--recall", "100%", code=1)["threshold"],
                                report["filter"]["threshold"])
+
+    def test_size_blames_no_call_and_flags_no_removal(self):
+        self.train(rows(planted.long_change))
+        self.add(*BODY * 10)
+        self.assertIsNone(self.predict(code=1)["functions"][0]["counterfactual"])
+        self.repo.commit({"src/cart/main.c": None})
+        self.assertEqual(self.predict(code=0)["functions"][0]["risk"], 0)
 
 
 class Production(DataCase, PredictCase):

@@ -95,11 +95,19 @@ class Honesty(TrainingCase):
         table = list(rows(costly_call))
         for few in (table[:150], table[:7], table[:1],
                     [{**row, "label": "benign"} for row in table],
-                    [{**row, "label": None} for row in table],
                     [{**row, "timestamp": planted.START} for row in table]):
             report = self.train(few)
             self.assertEqual(report["verdict"], "too_few_regressions")
             self.assertIn("too few regressions", report["summary"])
+
+    def test_being_cold_does_not_give_the_label_away(self):
+        def as_exported(rng):
+            is_cold = rng.random() < 0.15
+            return *planted.edit(rng), is_cold or rng.random() < 0.2, {
+                "samples_before": 0 if is_cold else 900,
+                "gcpu_before": 0 if is_cold else rng.uniform(0.01, 0.1)}
+
+        self.assertEqual(self.train(rows(as_exported))["verdict"], "chance")
 
     def test_a_cause_that_ended_before_the_test_part_earns_nothing(self):
         table = [*rows(costly_call, 480),
@@ -173,11 +181,25 @@ class Rows(TrainingCase):
         table[2] |= {"label": "regression", "is_cause": False}
         table[3] |= {"label": "regression", "feedback": "false_alarm"}
         table[4] |= {"label": "improvement", "is_cause": False}
-        later = self.table([{**table[5], "filtered": "cost_shift"}], "later.jsonl")
+        table[6] |= {"label": "regression", "is_cause": False, "new_callees": ["slow"]}
+        table[7] |= {"diff": None}
+        table[8] |= {"kind": "removed"}
+        table[9] |= {"samples_before": 49}
+        table[10] |= {"samples_before": 50, "filtered": False}
+        later = self.table([{**table[5], "filtered": "cost_shift"},
+                            {**table[-1], "service": "search", "commits": []}], "later.jsonl")
         report = self.ask("train", self.table(table), later, "--models", "size")
-        self.assertEqual(report["left_out"], {"replaced": 1, "filtered": 2, "unlabelled": 1,
-                                              "not_cause": 1, "false_alarm": 1, "seen_before": 0})
-        self.assertEqual(sum(sizes(report)), 595)
+        self.assertEqual(report["left_out"], {
+            "replaced": 1, "filtered": 2, "unlabelled": 1, "no_diff": 1, "removed": 1,
+            "cold_before": 1, "not_cause": 1, "false_alarm": 1, "seen_before": 0})
+        self.assertEqual(sum(sizes(report)), 593)
+        self.assertIn("no usable row; left out: 1 filtered, 1 unlabelled",
+                      self.refused("train", self.table(table[:2])))
+
+    def test_a_release_name_that_is_used_again_is_pointed_out(self):
+        table = self.table({**row, "release": "latest"} for row in rows(costly_call))
+        self.assertIn("give each release a name of its own",
+                      self.stackshift("train", table, "--models", "size").stderr)
 
     def test_the_same_data_and_seed_give_the_same_bytes(self):
         table = list(rows(planted.hot_callee))
@@ -197,7 +219,8 @@ class Rows(TrainingCase):
             path = self.table([*table[:2], table[2] | row])
             self.assertIn(message, self.refused("train", path, "-o", self.model))
         self.assertEqual(self.model.read_text(), "the earlier model")
-        for flags, message in ((("-o", good), "is the data set"), (("--context", 8), "1 to 7"),
+        for flags, message in ((("-o", good), "is the data set"), (("--context", 0), "1 to 7"),
+                               (("--split-at", "2027-01-01"), "the test part without rows"),
                                (("--models", "bow,gpt"), "'gpt' is not"), (("--trees", 0), "1 to"),
                                (("-o", self.work / "no/such"), "cannot write"),
                                (("--continue-from", self.model), "is not a model")):
@@ -217,19 +240,31 @@ class Continuing(TrainingCase):
         report = self.train(table, "--continue-from", self.model)
         self.assertEqual((report["verdict"], areas(report)["bow"]), ("better_than_size", 1))
 
-    def test_new_data_adds_a_cause_and_only_unseen_rows_are_held_out(self):
+    def test_new_data_adds_a_cause(self):
         def either(rng):
             return costly_call(rng, rng.choice([planted.CULPRIT, "sort_everything"]), 0.3)
 
         self.train(rows(costly_call))
         table = [*rows(costly_call), *rows(either, 600, seed=2, first_release=120)]
         report = self.train(table, "--continue-from", self.model, "--models", "bow")
-        self.assertEqual(sizes(report), [860, 170, 170])
+        self.assertEqual(sizes(report), [720, 240, 240])
         self.assertGreater(areas(report)["bow"], 0.99)
         self.assertEqual(len(report["models"]["bow"]["generation_weights"]), 2)
         self.assertGreater(report["half_life_seconds"], 0)
-        self.assertIn("new to the earlier model", self.refused(
-            "train", self.table(table[:800]), "--continue-from", self.model))
+
+    def test_only_rows_after_the_earlier_models_are_held_out(self):
+        self.train(rows(costly_call, first_release=138))
+        report = self.train(rows(lambda rng: costly_call(rng, rate=0.4), 1200, service="search"),
+                            "--continue-from", self.model, "--models", "size")
+        self.assertEqual(sizes(report), [1050, 75, 75])
+
+    def test_a_model_that_works_is_not_replaced_with_one_that_cannot_be_measured(self):
+        self.train(rows(costly_call))
+        working = self.model.read_bytes()
+        self.assertIn("keep using it", self.refused(
+            "train", self.table(rows(costly_call, 100, first_release=120)), "--continue-from",
+            self.model, "-o", self.model))
+        self.assertEqual(self.model.read_bytes(), working)
 
     def test_recent_rows_count_more(self):
         def fixed(rng):

@@ -105,7 +105,7 @@ static int compare_floats(const void *a, const void *b)
 static void test_a_filters_threshold_keeps_its_recall_on_average(void **state)
 {
 	float known[39];
-	struct model model = { .regression_scores = { known, ARRAY_SIZE(known) } };
+	struct model model = { .threshold = 1, .regression_scores = { known, ARRAY_SIZE(known) } };
 	struct rng rng = { 1 };
 	double missed = 0;
 

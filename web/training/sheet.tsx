@@ -69,7 +69,7 @@ export function TrainingSheet({ training }: { training: Training }): VNode {
       {model && (
         <Card
           title={`Filtering with ${chosen}`}
-          note="Each threshold was set for its aim in validation, and is measured on the test part."
+          note={`Each threshold is set in validation, whose regressions support an aim of up to ${percent(model.filter.highest_recall)}, and measured on the test part.`}
         >
           <Filters model={model} />
         </Card>

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 
 import { percent } from "../format";
 import { Badge, Bar, Moment } from "../parts/layout";
-import type { Estimates, Model, Outcome, Standing, Training } from "./types";
+import type { Estimates, Interval, Model, Outcome, Standing, Training } from "./types";
 
 const STANDING_NAMES: Record<Standing, string> = {
   too_few_regressions: "Too few regressions",
@@ -32,7 +32,7 @@ interface EstimateProps<Name extends string> {
 export function Estimate<Name extends string>(props: EstimateProps<Name>): VNode {
   const { of, name, format = score } = props;
   const value: number | null = of[name];
-  const interval: number[] | null = of[`${name}_interval` as const];
+  const interval = of[`${name}_interval` as const] as Interval | null;
   if (value === null || !interval) return <>–</>;
   return (
     <>

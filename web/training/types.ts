@@ -13,6 +13,7 @@ export type Outcome = "true_positives" | "false_negatives" | "false_positives" |
 
 export interface Filter extends Estimates<"recall" | "skipped" | "skipped_releases"> {
   target_recall: number;
+  highest_recall: number;
   missed: number;
 }
 

@@ -60,3 +60,5 @@
 #define AGENT_PERF_MAP_STEP_BYTES (8u << 20)
 /* With more than this unread, reading starts at the last half of it. */
 #define AGENT_PERF_MAP_BACKLOG_BYTES (2ull << 30)
+/* Read from perf maps and source for one sample's names. A hundred frames in files of 80 KB. */
+#define AGENT_SAMPLE_READ_BYTES (8u << 20)

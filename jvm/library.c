@@ -19,7 +19,6 @@
 
 /* A large service writes some tens of megabytes. Past this it is compiling without end. */
 #define FILE_MAX_BYTES (1ull << 30)
-#define MAX_PARTS 1024
 #define NAME_MAX_BYTES 1024
 /* Methods that lie further apart may have another class's between them. */
 #define METHOD_MAX_GAP 1024
@@ -45,7 +44,7 @@ struct entry {
 	struct text text;
 	size_t first_line_bytes;
 	size_t part_count;
-	struct part parts[MAX_PARTS + 1];
+	struct part parts[JVM_MAP_MAX_PARTS + 1];
 };
 
 __attribute__((format(printf, 2, 3))) static void add(struct text *text, const char *format, ...)
@@ -123,7 +122,7 @@ static unsigned entry_add_part(struct entry *entry, jmethodID method, unsigned c
 	for (size_t part = entry->part_count; part > caller; part--)
 		if (entry->parts[part].method == method && entry->parts[part].caller == caller)
 			return (unsigned)part;
-	if (entry->part_count == MAX_PARTS)
+	if (entry->part_count == JVM_MAP_MAX_PARTS)
 		return caller;
 	entry->parts[++entry->part_count] = (struct part){ method, caller };
 	return (unsigned)entry->part_count;
@@ -132,12 +131,11 @@ static unsigned entry_add_part(struct entry *entry, jmethodID method, unsigned c
 /* A map that misses an entry would name new code after old, so then it is emptied for good. */
 static void append(const struct text *text)
 {
-	if (atomic_fetch_add(&written_bytes, text->size) + text->size >= FILE_MAX_BYTES ||
-	    write(map_fd, text->bytes, text->size) != (ssize_t)text->size) {
-		written_bytes = FILE_MAX_BYTES;
-		if (ftruncate(map_fd, 0))
-			unlink(map_path);
-	}
+	bool is_whole = write(map_fd, text->bytes, text->size) == (ssize_t)text->size;
+
+	if ((written_bytes += is_whole ? text->size : FILE_MAX_BYTES) >= FILE_MAX_BYTES &&
+	    ftruncate(map_fd, 0))
+		unlink(map_path);
 }
 
 /* Frees the entry. */
@@ -247,7 +245,7 @@ static void JNICALL on_class(jvmtiEnv *jvm, JNIEnv *jni, jthread thread, jclass 
 	if (count)
 		qsort(methods, (size_t)count, sizeof(jmethodID), compare_methods);
 	for (jint first = 0, end = 1; first < count; end++) {
-		if (end < count && end - first < MAX_PARTS &&
+		if (end < count && end - first < JVM_MAP_MAX_PARTS &&
 		    metadata_of(methods[end]) - metadata_of(methods[end - 1]) <= METHOD_MAX_GAP)
 			continue;
 		list_methods(jvm, jni, methods + first, end - first);

@@ -20,3 +20,4 @@
 
 /* Of an entry with both its lines. Parts that would not fit are left out. */
 #define JVM_MAP_ENTRY_MAX_BYTES (256u << 10)
+#define JVM_MAP_MAX_PARTS 1024

@@ -25,7 +25,7 @@ static const struct jvm_code *find_code(struct stack_edit *edit, uint64_t addres
 
 	struct jvm_code *code = memo_get(edit->memo, entry.key);
 	if (!code) {
-		char *more, *name = perf_map_read(edit->instance->perf_map, &entry, &more);
+		char *more, *name = stack_edit_read_entry(edit, &entry, &more);
 
 		if (!name)
 			return NULL;

@@ -43,7 +43,8 @@ static bool parse_parts(struct memo *memo, struct jvm_code *code, char *rest)
 	for (char *text, *name; (text = strsep(&rest, "\t"));) {
 		unsigned long caller = strtoul(text, &name, 16);
 
-		if (*name != ' ' || caller >= code->part_count)
+		if (*name != ' ' || caller >= code->part_count ||
+		    code->part_count > JVM_MAP_MAX_PARTS)
 			return false;
 		code->parts[code->part_count++] = (struct jvm_part){ function_of(memo, name + 1),
 								     (uint32_t)caller };

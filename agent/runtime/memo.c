@@ -16,9 +16,14 @@ void memo_clear(struct memo *memo)
 	*memo = (struct memo){};
 }
 
+size_t memo_bytes(const struct memo *memo)
+{
+	return memo->arena.total_bytes + memo->values.count * KEY_BYTES;
+}
+
 void memo_trim(struct memo *memo)
 {
-	if (memo->arena.total_bytes + memo->values.count * KEY_BYTES > AGENT_RUNTIME_NAME_BYTES)
+	if (memo_bytes(memo) > AGENT_RUNTIME_NAME_BYTES)
 		memo_clear(memo);
 }
 

@@ -24,6 +24,7 @@ struct memo {
 };
 
 void memo_clear(struct memo *memo);
+size_t memo_bytes(const struct memo *memo);
 /* Forgets everything if it has grown too large. Until then, what the others return stays valid. */
 void memo_trim(struct memo *memo);
 

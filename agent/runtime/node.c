@@ -14,6 +14,10 @@
 /* V8 lists bytecode too, which starts after a header in the heap. */
 #define CODE_ALIGNMENT 16
 
+struct script {
+	const char *file, *variant;
+};
+
 static bool recognise(struct image *image, struct runtime_build *build)
 {
 	if (!elf_export_find(image, "node_module_register"))
@@ -35,20 +39,20 @@ static void set_file(struct stack_edit *edit, struct runtime_function *function,
 	}
 
 	uint64_t key = hash_pair(hash_text(location, 0), edit->instance->serial);
-	struct runtime_function *same_file = memo_get(edit->memo, key);
-	if (!same_file) {
-		same_file = memo_add(edit->memo, key, sizeof(*same_file));
-		same_file->file = memo_text(edit->memo, location);
-		same_file->variant = script_node_variant(edit->instance->root, same_file->file);
+	struct script *script = memo_get(edit->memo, key);
+	if (!script) {
+		script = memo_add(edit->memo, key, sizeof(*script));
+		script->file = memo_text(edit->memo, location);
+		script->variant = script_node_variant(edit->instance->root, script->file);
 	}
-	function->file = same_file->file;
-	function->variant = same_file->variant;
+	function->file = script->file;
+	function->variant = script->variant;
 }
 
 static struct runtime_function *describe(struct stack_edit *edit,
 					 const struct perf_map_entry *entry)
 {
-	char *more, *location, *text = perf_map_read(edit->instance->perf_map, entry, &more);
+	char *more, *location, *text = stack_edit_read_entry(edit, entry, &more);
 
 	if (!text)
 		return NULL;

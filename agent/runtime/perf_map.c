@@ -303,7 +303,8 @@ static bool is_enough(const char *text)
 	return end && end[1] && (end[1] != '#' || strchr(end + 1, '\n'));
 }
 
-char *perf_map_read(struct perf_map *map, const struct perf_map_entry *entry, char **more)
+char *perf_map_read(struct perf_map *map, const struct perf_map_entry *entry, char **more,
+		    size_t *read_bytes)
 {
 	char *text = map->shared->buffer;
 	struct code_range range;
@@ -313,6 +314,7 @@ char *perf_map_read(struct perf_map *map, const struct perf_map_entry *entry, ch
 				     (off_t)entry->range.offset);
 
 		text[MAX(size, 0)] = 0;
+		*read_bytes += (size_t)MAX(size, 0);
 		if (size != (ssize_t)wanted || is_enough(text))
 			break;
 	}

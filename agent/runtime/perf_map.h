@@ -49,6 +49,7 @@ struct perf_map_entry {
 bool perf_map_find(const struct perf_map *map, uint64_t address, struct perf_map_entry *out);
 /*
  * The entry's name, which the caller may cut up until the next call on any map; NULL if the file
- * has changed. *more is the line after it without its #, or "".
+ * has changed. *more is the line after it without its #, or "". Adds to *read_bytes.
  */
-char *perf_map_read(struct perf_map *map, const struct perf_map_entry *entry, char **more);
+char *perf_map_read(struct perf_map *map, const struct perf_map_entry *entry, char **more,
+		    size_t *read_bytes);

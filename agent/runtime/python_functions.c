@@ -105,8 +105,7 @@ const struct python_file *python_file_find(struct stack_edit *edit, struct curso
 }
 
 /* Before 3.11 a code object does not know its class. NULL if the source does not tell either. */
-static char *qualify(const struct stack_edit *edit, const char *path, const char *name,
-		     uint32_t line)
+static char *qualify(struct stack_edit *edit, const char *path, const char *name, uint32_t line)
 {
 	struct stat status;
 	AUTO_CLOSE int found = open_source(edit, path, &status);
@@ -118,6 +117,7 @@ static char *qualify(const struct stack_edit *edit, const char *path, const char
 	AUTO_FREE char *source = xmalloc((size_t)status.st_size + 1);
 	ssize_t size = read(fd, source, (size_t)status.st_size);
 	source[MAX(size, 0)] = 0;
+	edit->read_bytes += (size_t)status.st_size;
 	return python_qualify(source, name, line);
 }
 
@@ -132,7 +132,7 @@ struct runtime_function *python_function_find(struct stack_edit *edit,
 
 	uint64_t key = hash_characters(&text, file->key, line);
 	struct runtime_function *function = memo_get(edit->memo, key);
-	if (function)
+	if (function || stack_edit_is_spent(edit))
 		return function;
 
 	AUTO_FREE char *name = to_utf8(text);

@@ -29,6 +29,7 @@ struct stack_edit {
 	const struct user_stack *native;
 	struct user_stack *out; /* starts as native without its frames */
 	enum runtime_gap gap;
+	size_t read_bytes; /* of files, for names that were not known */
 };
 
 struct runtime {
@@ -46,6 +47,22 @@ struct runtime {
 };
 
 extern const struct runtime runtime_python, runtime_node, runtime_jvm;
+
+/* Whether the sample has had its share of time and memory. Later ones go on from there. */
+static inline bool stack_edit_is_spent(const struct stack_edit *edit)
+{
+	return edit->read_bytes > AGENT_SAMPLE_READ_BYTES ||
+	       memo_bytes(edit->memo) > 2 * AGENT_RUNTIME_NAME_BYTES;
+}
+
+/* As perf_map_read, and NULL too once the sample is spent. */
+static inline char *stack_edit_read_entry(struct stack_edit *edit,
+					  const struct perf_map_entry *entry, char **more)
+{
+	if (stack_edit_is_spent(edit))
+		return NULL;
+	return perf_map_read(edit->instance->perf_map, entry, more, &edit->read_bytes);
+}
 
 /* Adds the caller of what is there. */
 static inline void stack_edit_keep(struct stack_edit *edit, const struct user_frame *frame)

@@ -83,6 +83,14 @@ class Services(unittest.TestCase):
         self.host.await_samples("namespaced", "handler;heavy")
         self.host.run("systemctl kill --signal=KILL sandbox")
 
+    def test_06_python_is_named_on_this_kernel_and_within_the_units_limits(self):
+        self.host.write("/opt/busy.py", "def heavy():\n    while True: pass\nheavy()\n")
+        self.host.run("systemd-run --unit=script -p DynamicUser=yes -p CPUWeight=30 "
+                      "python3 /opt/busy.py")
+        self.assertNotIn("refuses the code", self.host.log())
+        self.host.await_samples("script", "<module>;heavy")
+        self.host.run("systemctl stop script")
+
     def test_07_a_cpu_goes_offline_and_comes_back(self):
         before = self.host.unit()["MainPID"]
         online = "/sys/devices/system/cpu/cpu2/online"

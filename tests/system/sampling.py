@@ -17,6 +17,7 @@ from harness import STACKSHIFT, Case, wait_until
 SOURCES = Path(__file__).parent / "programs"
 CHECKED_AGENT = STACKSHIFT.with_name("stackshift-agent")
 NO_ROOT = ("[truncated]", "[incomplete]")
+RUNTIMES = ("[python]", "[node]", "[jvm]")
 # What the sampled programs' surroundings must not decide.
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items()
                      if not name.startswith(("OTEL_", "DD_")) and "proxy" not in name.lower()}
@@ -99,6 +100,7 @@ class Profile:
     def __init__(self, *compressed):
         self.samples = []  # (stack from the root, labels, count, seconds)
         self.counters, self.windows, self.build_ids = Counter(), [], set()
+        self.runtime_names = set()
         for data in compressed:
             self.add(message(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else unzstd(data)))
 
@@ -113,6 +115,8 @@ class Profile:
         names = {number: text(functions[message(location[4][0])[1][0]], 2) if location[4]
                  else os.path.basename(text(mappings[location[2][0]], 5))
                  for number, location in by_id(4).items()}
+        self.runtime_names |= {names[number] for number, location in by_id(4).items()
+                               if location[2] and text(mappings[location[2][0]], 5) in RUNTIMES}
         for sample in map(message, profile[2]):
             count, cpu_ns = numbers(sample[2])
             labels = {text(label, 1): text(label, 2) for label in map(message, sample[3])}

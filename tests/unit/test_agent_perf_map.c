@@ -56,8 +56,9 @@ static const char *name_at(struct rig *rig, uint64_t address)
 	struct perf_map_entry entry;
 	char *more;
 
-	return perf_map_find(rig->map, address, &entry) ? perf_map_read(rig->map, &entry, &more) :
-							  "-";
+	return perf_map_find(rig->map, address, &entry) ?
+		       perf_map_read(rig->map, &entry, &more, &(size_t){ 0 }) :
+		       "-";
 }
 
 static void test_lines_are_read_as_they_come(void **state)

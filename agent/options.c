@@ -69,6 +69,8 @@ static const struct setting fixed_settings[] = {
 	  "run on a kernel version that sampling can freeze" },
 	{ "check-unwinder", parse_flag, FIELD(profiler.check_unwinder), NULL,
 	  "repeat every step with libunwind and count differences" },
+	{ "remove-perf-maps", parse_flag, FIELD(profiler.removes_perf_maps), NULL,
+	  "delete a process's perf map once it or the agent ends" },
 	{ "ready-fd", parse_count, FIELD(ready_fd), NULL,
 	  "write a newline to this descriptor once sampling" },
 	{},

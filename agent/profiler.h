@@ -12,6 +12,7 @@ struct profiler_options {
 	int64_t window_s;
 	double cpu_budget; /* a share of all CPUs */
 	bool check_unwinder;
+	bool removes_perf_maps;
 };
 
 struct profiler;

@@ -80,7 +80,8 @@ int experiment_open(struct experiment *experiment, const struct command_line *li
 	if (options->repo && !options->run)
 		return error_set(error, -EINVAL,
 				 "--run COMMAND is required: what is measured in each revision");
-	experiment->lab_options.amend_for_sampling = runtime_flags_export;
+	if (experiment->lab_options.sampling.gives_runtime_flags)
+		experiment->lab_options.amend_for_sampling = runtime_flags_export;
 	experiment->default_cache = repo_default_cache();
 	options->cache_dir = options->cache_dir ?: experiment->default_cache;
 

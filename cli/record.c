@@ -48,6 +48,8 @@ static const struct setting settings[] = {
 	{ "pid", parse_count, FIELD(recording.pid), NULL, "sample this process, not a command" },
 	{ "duration", parse_duration, FIELD(recording.duration_s), NULL,
 	  "with --pid, stop after this long" },
+	{ "runtime-flags", parse_flag, FIELD(recording.sampling.gives_runtime_flags), "yes",
+	  "start Node and the JVM with the flags that name their functions" },
 	{ "allow-unsafe-kernel", parse_flag, FIELD(recording.sampling.allow_unsafe_kernel), NULL,
 	  "run on a kernel version that sampling can freeze" },
 	{},
@@ -125,6 +127,7 @@ static int run(int argc, char **argv, struct command_line *line, struct error *e
 	if (options.recording.duration_s && !options.recording.pid)
 		return error_set(error, -EINVAL,
 				 "--duration goes with --pid; for a command, use timeout");
+	options.recording.sampling.gives_runtime_flags &= !options.recording.pid;
 	if (line->arguments.count) {
 		LIST_ADD(&line->arguments);
 		options.recording.command = (char *const *)line->arguments.items;

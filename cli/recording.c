@@ -44,7 +44,8 @@ static int fork_command(struct session *session, struct error *error)
 	if (!child) {
 		close(start[1]);
 		sigprocmask(SIG_SETMASK, &session->original_mask, NULL);
-		runtime_flags_export();
+		if (session->options->sampling.gives_runtime_flags)
+			runtime_flags_export();
 		if (read(start[0], &byte, 1) == 1)
 			execvp(session->options->command[0], session->options->command);
 		fd_write_all(failure[1], &errno, sizeof(errno));

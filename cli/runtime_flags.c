@@ -2,6 +2,7 @@
 
 #include <libgen.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 #include "schema/runtime_flags.h"
@@ -38,6 +39,8 @@ void runtime_flags_export(void)
 	AUTO_FREE char *java = is_usable ? xasprintf(JVM_FLAGS " \"-agentpath:%s\"", library) :
 					   NULL;
 
-	prepend("NODE_OPTIONS", NODE_FLAGS);
+	/* Node aborts if it cannot write its map. */
+	if (!access("/tmp", W_OK))
+		prepend("NODE_OPTIONS", NODE_FLAGS);
 	prepend("JAVA_TOOL_OPTIONS", java ?: JVM_FLAGS);
 }

@@ -19,6 +19,8 @@
 
 /* A large service writes some tens of megabytes. Past this it is compiling without end. */
 #define FILE_MAX_BYTES (1ull << 30)
+/* Listing a method costs the JVM a word for good, so one that churns classes stops being listed. */
+#define MAX_LISTED_METHODS 1000000
 #define NAME_MAX_BYTES 1024
 /* Methods that lie further apart may have another class's between them. */
 #define METHOD_MAX_GAP 1024
@@ -27,7 +29,9 @@
 
 static int map_fd = -1;
 static char map_path[32];
-static atomic_ullong written_bytes;
+static atomic_ullong written_bytes, listed_methods;
+static const void *interpreter;
+static jint interpreter_bytes;
 
 struct part {
 	jmethodID method;
@@ -198,6 +202,10 @@ static void JNICALL on_stub(jvmtiEnv *jvm, const char *name, const void *start, 
 {
 	struct entry *entry = entry_start((uintptr_t)start, (size_t)size);
 
+	if (!strcmp(name, JVM_MAP_INTERPRETER)) {
+		interpreter = start;
+		interpreter_bytes = size;
+	}
 	if (!entry)
 		return;
 	add(&entry->text, "%.*s", NAME_MAX_BYTES, name);
@@ -235,6 +243,13 @@ static void list_methods(jvmtiEnv *jvm, JNIEnv *jni, const jmethodID *methods, j
 	entry_finish(entry, jvm, jni);
 }
 
+/* The lists would go stale, so the interpreter gets a name that makes readers leave them alone. */
+static void stop_listing(jvmtiEnv *jvm)
+{
+	(*jvm)->SetEventNotificationMode(jvm, JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE, NULL);
+	on_stub(jvm, "interpreted", interpreter, interpreter_bytes);
+}
+
 static void JNICALL on_class(jvmtiEnv *jvm, JNIEnv *jni, jthread thread, jclass class)
 {
 	jmethodID *methods;
@@ -252,6 +267,8 @@ static void JNICALL on_class(jvmtiEnv *jvm, JNIEnv *jni, jthread thread, jclass 
 		first = end;
 	}
 	(*jvm)->Deallocate(jvm, (unsigned char *)methods);
+	if ((listed_methods += (unsigned)count) > MAX_LISTED_METHODS)
+		stop_listing(jvm);
 }
 
 static bool has_plain_ids(jvmtiEnv *jvm)

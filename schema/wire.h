@@ -62,7 +62,7 @@
 
 /*
  * The frames of these modules are named on the host, as their runtime spells them. For scripts, the
- * variant is the end of the file's path that does not depend on where the release was unpacked.
+ * variant is the file's path within its package, which is the same wherever a release is unpacked.
  */
 #define MODULE_PYTHON "[python]"
 #define MODULE_NODE "[node]"
@@ -72,5 +72,8 @@
 #define FRAME_JVM_WITHOUT_FLAGS "[jvm without flags]"
 #define FRAME_GENERATED "[generated]"	  /* code that the perf map does not name */
 #define FRAME_INTERPRETED "[interpreted]" /* a method of the JVM's that it does not name */
+/* Each of those hides functions that may have names at another time. */
+#define FRAMES_FOR_LOST_NAMES \
+	FRAME_NODE_WITHOUT_FLAGS, FRAME_JVM_WITHOUT_FLAGS, FRAME_GENERATED, FRAME_INTERPRETED
 #define FRAME_REGEXP "[regexp]"
 #define FRAME_ANONYMOUS "<anonymous>" /* all the functions without a name in a JavaScript file */

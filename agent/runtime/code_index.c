@@ -42,14 +42,14 @@ static size_t find_overlapped(const struct code_ranges *ranges, struct code_rang
 	return first - (first && holds(&ranges->items[first - 1], range.start));
 }
 
-/* Merges the recent into the settled, less those that are gone or lie before least_offset. */
-static void settle(struct code_index *index, uint64_t least_offset)
+/* Merges the recent into the settled, less those that are gone. */
+static void settle(struct code_index *index)
 {
 	struct code_ranges *settled = &index->settled, *recent = &index->recent;
 	size_t kept = 0;
 
 	LIST_EACH(range, settled)
-		if (range->size && range->offset >= least_offset)
+		if (range->size)
 			settled->items[kept++] = *range;
 	settled->count = settled->capacity = kept + recent->count;
 	settled->items = xreallocarray(settled->items, settled->count, sizeof(*settled->items));
@@ -79,10 +79,10 @@ void code_index_add(struct code_index *index, struct code_range range)
 	recent->count += 1 - (end - first);
 	recent->items[first] = range;
 	if (recent->count >= MAX_RECENT || index->visits > index->settled.count + MAX_RECENT)
-		settle(index, 0);
+		settle(index);
 }
 
-static const struct code_range *find_in(const struct code_ranges *ranges, uint64_t address)
+static struct code_range *find_in(const struct code_ranges *ranges, uint64_t address)
 {
 	size_t count = count_until(ranges, address);
 
@@ -90,19 +90,33 @@ static const struct code_range *find_in(const struct code_ranges *ranges, uint64
 								    NULL;
 }
 
-const struct code_range *code_index_find(const struct code_index *index, uint64_t address)
+const struct code_range *code_index_find(struct code_index *index, uint64_t address)
 {
-	return find_in(&index->recent, address) ?: find_in(&index->settled, address);
+	struct code_range *range = find_in(&index->recent, address) ?:
+					   find_in(&index->settled, address);
+
+	if (range)
+		range->was_found = true;
+	return range;
 }
 
 void code_index_forget_older(struct code_index *index)
 {
 	uint64_t least = CODE_MAX_OFFSET, most = 0;
+	size_t found = 0;
 
-	settle(index, 0);
+	settle(index);
+	LIST_EACH(range, &index->settled)
+		found += range->was_found;
+
+	bool spares_found = found <= index->settled.count / 2;
 	LIST_EACH(range, &index->settled) {
-		least = MIN(least, (uint64_t)range->offset);
-		most = MAX(most, (uint64_t)range->offset);
+		range->was_found &= spares_found;
+		least = range->was_found ? least : MIN(least, (uint64_t)range->offset);
+		most = range->was_found ? most : MAX(most, (uint64_t)range->offset);
 	}
-	settle(index, (least + most) / 2 + 1);
+	LIST_EACH(range, &index->settled)
+		if (!range->was_found && range->offset <= (least + most) / 2)
+			range->size = 0;
+	settle(index);
 }

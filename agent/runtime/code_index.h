@@ -10,12 +10,13 @@
 #include "base/mem.h"
 
 #define CODE_MAX_BYTES ((1u << 24) - 1)
-#define CODE_MAX_OFFSET ((UINT64_C(1) << 40) - 1)
+#define CODE_MAX_OFFSET ((UINT64_C(1) << 39) - 1)
 
 struct code_range {
 	uint64_t start;
 	uint64_t size : 24;   /* 0 once it is gone */
-	uint64_t offset : 40; /* of its line */
+	uint64_t offset : 39; /* of its line */
+	uint64_t was_found : 1;
 };
 
 struct code_ranges {
@@ -33,8 +34,11 @@ void code_index_clear(struct code_index *index);
 /* The range must not be empty, nor wrap around. */
 void code_index_add(struct code_index *index, struct code_range range);
 /* NULL if there is none. Valid until the index changes. */
-const struct code_range *code_index_find(const struct code_index *index, uint64_t address);
-/* Forgets the ranges from the earlier half of the lines that it spans: at least one, if any. */
+const struct code_range *code_index_find(struct code_index *index, uint64_t address);
+/*
+ * Forgets ranges, at least one if there is any, from the earlier half of the lines that it spans.
+ * Those that were ever found go last, since hot code tends to be old.
+ */
 void code_index_forget_older(struct code_index *index);
 
 static inline size_t code_index_count(const struct code_index *index)

@@ -78,7 +78,8 @@ struct jvm_code jvm_code_parse(struct memo *memo, char *name, char *more)
 		code.kind = JVM_CODE_INTERPRETER;
 	if (!strcmp(name, JVM_MAP_METHODS))
 		code.kind = JVM_CODE_METHODS;
-	code.parts = ARENA_NEW(&memo->arena, struct jvm_part, 2 + count_of(more, '\t'));
+	code.parts = ARENA_NEW(&memo->arena, struct jvm_part,
+			       MIN(2 + count_of(more, '\t'), JVM_MAP_MAX_PARTS + 1));
 	code.stretches = ARENA_NEW(&memo->arena, struct jvm_stretch, count_of(stretches, ':'));
 	code.parts[0].function = function_of(memo, name);
 	if (!parse_parts(memo, &code, more) || !parse_stretches(&code, stretches))

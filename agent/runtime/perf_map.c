@@ -25,6 +25,7 @@ struct perf_maps {
 	struct perf_map *all;
 	size_t ranges; /* in all indexes */
 	uint64_t last_serial;
+	bool removes_files;
 	char buffer[AGENT_MAX_PERF_MAP_LINE_BYTES + 1];
 };
 
@@ -45,9 +46,12 @@ struct perf_map {
 	struct perf_map *prev, *next;
 };
 
-struct perf_maps *perf_maps_new(void)
+struct perf_maps *perf_maps_new(bool removes_files)
 {
-	return xcalloc(1, sizeof(struct perf_maps));
+	struct perf_maps *maps = xcalloc(1, sizeof(*maps));
+
+	maps->removes_files = removes_files;
+	return maps;
 }
 
 void perf_maps_free(struct perf_maps *maps)
@@ -105,10 +109,26 @@ struct perf_map *perf_map_new(struct perf_maps *maps, const struct perf_map_owne
 	return map;
 }
 
+/* Only if the name still stands for the file that was read: a later process may have the pid. */
+static void remove_file(struct perf_map *map)
+{
+	AUTO_FREE char *name = xasprintf("perf-%d.map", map->owner.inner_pid);
+	AUTO_CLOSE int folder = openat(map->owner.root, "tmp", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat opened, present;
+
+	if (!fstat(map->fd, &opened) && !fstatat(folder, name, &present, AT_SYMLINK_NOFOLLOW) &&
+	    opened.st_dev == present.st_dev && opened.st_ino == present.st_ino)
+		unlinkat(folder, name, 0);
+}
+
 void perf_map_free(struct perf_map *map)
 {
 	if (!map)
 		return;
+	if (map->shared->removes_files) {
+		perf_map_open(map);
+		remove_file(map);
+	}
 	start_over(map);
 	DL_DELETE(map->shared->all, map);
 	fd_close(&map->fd);
@@ -285,7 +305,7 @@ void perf_map_update(struct perf_map *map, int64_t time_ns)
 	map->changed = status.st_mtim;
 }
 
-bool perf_map_find(const struct perf_map *map, uint64_t address, struct perf_map_entry *out)
+bool perf_map_find(struct perf_map *map, uint64_t address, struct perf_map_entry *out)
 {
 	const struct code_range *range = map->is_behind ? NULL :
 							  code_index_find(&map->index, address);

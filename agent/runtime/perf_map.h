@@ -15,7 +15,8 @@
 /* What all maps share: a buffer, and the limit on their indexes. */
 struct perf_maps;
 
-struct perf_maps *perf_maps_new(void);
+/* With removes_files, each map's file goes when its perf_map is freed. */
+struct perf_maps *perf_maps_new(bool removes_files);
 void perf_maps_free(struct perf_maps *maps);
 
 struct perf_map_owner {
@@ -46,7 +47,7 @@ struct perf_map_entry {
 };
 
 /* False also while there are lines left to read, since they may replace the answer. */
-bool perf_map_find(const struct perf_map *map, uint64_t address, struct perf_map_entry *out);
+bool perf_map_find(struct perf_map *map, uint64_t address, struct perf_map_entry *out);
 /*
  * The entry's name, which the caller may cut up until the next call on any map; NULL if the file
  * has changed. *more is the line after it without its #, or "". Adds to *read_bytes.

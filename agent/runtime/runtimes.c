@@ -13,12 +13,12 @@ struct runtimes {
 	struct user_stack stack;
 };
 
-struct runtimes *runtimes_new(struct program *program)
+struct runtimes *runtimes_new(struct program *program, bool removes_perf_maps)
 {
 	struct runtimes *runtimes = xcalloc(1, sizeof(*runtimes));
 
 	runtimes->program = program;
-	runtimes->perf_maps = perf_maps_new();
+	runtimes->perf_maps = perf_maps_new(removes_perf_maps);
 	return runtimes;
 }
 

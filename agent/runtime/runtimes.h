@@ -6,7 +6,7 @@
 struct runtimes;
 
 /* The program has to outlive the result, and that every instance. */
-struct runtimes *runtimes_new(struct program *program);
+struct runtimes *runtimes_new(struct program *program, bool removes_perf_maps);
 void runtimes_free(struct runtimes *runtimes);
 
 /*

@@ -27,11 +27,13 @@ static bool has_neighbour(int root, const char *path, const char *part, const ch
 
 const char *script_python_variant(int root, const char *path)
 {
-	const char *name = basename(path);
+	const char *part = basename(path);
 
-	return *path == '/' && has_neighbour(root, path, name, "__init__.py") ?
-		       part_before(path, name) :
-		       name;
+	for (int depth = 0; *path == '/' && depth < MAX_PACKAGE_DEPTH && part > path + 1 &&
+			    has_neighbour(root, path, part, "__init__.py");
+	     depth++)
+		part = part_before(path, part);
+	return part;
 }
 
 const char *script_node_variant(int root, const char *path)
@@ -46,7 +48,7 @@ const char *script_node_variant(int root, const char *path)
 		return dependency;
 	for (int depth = 0; depth < MAX_PACKAGE_DEPTH && part > path; depth++) {
 		if (has_neighbour(root, path, part, "package.json"))
-			return depth ? part_before(path, name) : name;
+			return part;
 		part = part_before(path, part);
 	}
 	return name;

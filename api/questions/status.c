@@ -41,7 +41,8 @@ static const struct {
 	[PROBLEM_NO_NODE_FLAGS] = { "no_node_flags", "service runs Node without a perf map",
 				    "services run Node without a perf map",
 				    "Start it with `NODE_OPTIONS='" NODE_FLAGS
-				    "'` and a /tmp that it can write to. Until then its functions have no names." },
+				    "'` and a /tmp of its own, as by `PrivateTmp=yes` or an emptyDir. "
+				    "With these flags Node ABORTS if /tmp is read-only, or holds another user's map for its pid." },
 	[PROBLEM_NO_JVM_FLAGS] = { "no_jvm_flags", "service runs a JVM without a perf map",
 				   "services run a JVM without a perf map",
 				   "Start it with `JAVA_TOOL_OPTIONS='" JVM_FLAGS

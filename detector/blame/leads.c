@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "detector/blame/inner.h"
+
 /* A relative with at most this many times the cause's share is hardly a different position. */
 #define SAME_POSITION 1.3
 #define DISPATCHER_SHARE 0.3
@@ -21,6 +23,8 @@ static const double edit_odds[][REACH_COUNT] = {
 	[LEAD_SHARED_CALLEE] = { 0.4, 0.4, 0.4, 0.4 },
 };
 #define RENAME_ODDS 0.1
+/* An edit around a function that is defined in another, as to another route of an app factory. */
+#define SIBLING_ODDS 0.1
 #define CONFINED_WEIGHT 0.02
 
 static bool is_dispatcher(const struct stack_diff *diff, const struct relative *caller,
@@ -113,6 +117,8 @@ enum reach lead_reach(const struct lead *lead, const struct function_change *cha
 
 double lead_odds(const struct lead *lead, const struct function_change *change)
 {
+	if (inner_is_spared(lead->function, change))
+		return lead->weight * MIN(edit_odds[lead->kind][REACH_NONE], SIBLING_ODDS);
 	return lead->weight *
 	       (change->is_edited ? edit_odds[lead->kind][lead_reach(lead, change)] : RENAME_ODDS);
 }
@@ -141,6 +147,9 @@ char *lead_reason(const struct lead *lead, const struct function_change *change,
 	enum reach reach = lead_reach(lead, change);
 	struct buf text = {};
 
+	if (inner_is_spared(lead->function, change))
+		return xasprintf("changes %s, but not %s inside it", change->after.name,
+				 lead->function->name);
 	buf_printf(&text, "%s %s", verb, lead->function->name);
 	if (lead->kind == LEAD_ITSELF)
 		buf_add_text(&text, change->before.name && change->after.name ? " itself" : "");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "detector/blame/inner.h"
 #include "detector/source/join.h"
 #include "detector/source/uses.h"
 #include "schema/wire.h"
@@ -21,6 +22,9 @@
 #define USED_NAME_ODDS 4.0
 #define SAME_FILE_ODDS 0.1
 #define OUTSIDE_ODDS 0.02
+/* An edit to a file whose unnamed JavaScript rose: outside its named functions, or inside one. */
+#define ANONYMOUS_ODDS 2.0
+#define ANONYMOUS_HOST_ODDS 0.7
 
 struct evidence {
 	double odds;
@@ -28,6 +32,7 @@ struct evidence {
 	const struct function_change *change;
 	const struct outside_change *outside;
 	const char *used_name;
+	const char *anonymous_in; /* a path */
 	bool changes_code;
 };
 
@@ -159,8 +164,35 @@ static void weigh_outside(const struct source_range *range, const struct change_
 	}
 }
 
+static void weigh_anonymous_in(const struct lead *lead, const char *path, double odds,
+			       struct evidence *evidence)
+{
+	if (odds * lead->weight > evidence->odds && inner_is_anonymous_in(lead->function, path))
+		*evidence = (struct evidence){ odds * lead->weight, .anonymous_in = path,
+					       .changes_code = true };
+}
+
+/* A route's handler often has no name, and then only its file is known. */
+static void weigh_anonymous(const struct lead_list *leads, const struct change_set *changes,
+			    struct evidence *evidence)
+{
+	LIST_EACH(lead, leads) {
+		if (lead->kind > LEAD_CALLER && lead->kind != LEAD_CALLEE)
+			continue;
+		LIST_EACH(outside, &changes->outside)
+			weigh_anonymous_in(lead, outside->path, ANONYMOUS_ODDS, evidence);
+		LIST_EACH(change, &changes->functions)
+			if (change->is_edited && change->after.name)
+				weigh_anonymous_in(lead, change->after.path, ANONYMOUS_HOST_ODDS,
+						   evidence);
+	}
+}
+
 static char *describe(const struct evidence *evidence, const struct function *subject)
 {
+	if (evidence->anonymous_in)
+		return xasprintf("changes %s, whose unnamed functions do this work",
+				 evidence->anonymous_in);
 	if (evidence->lead && subject)
 		return lead_reason(evidence->lead, evidence->change, subject->name);
 	if (evidence->change && subject)
@@ -205,6 +237,7 @@ void suspects_rank(struct suspect_list *out, struct source_range *range,
 	weigh_inlined(range, leads, evidence);
 	for (size_t i = 0; i < range->commits.count; i++) {
 		weigh_outside(range, &range->commit_changes[i], subject, &evidence[i]);
+		weigh_anonymous(leads, &range->commit_changes[i], &evidence[i]);
 		total += evidence[i].odds;
 		weights += evidence[i].changes_code ? 1 : IDLE_COMMIT_WEIGHT;
 	}

@@ -35,6 +35,8 @@ const struct setting lab_settings[] = {
 	{ "profile-time", parse_duration, FIELD(profile_s), "2s",
 	  "about how long those runs take in all" },
 	{ "hz", parse_number, FIELD(sampling.hz), "2999", "samples a second in them" },
+	{ "runtime-flags", parse_flag, FIELD(sampling.gives_runtime_flags), "yes",
+	  "start Node and the JVM with the flags that name their functions" },
 	{ "allow-unsafe-kernel", parse_flag, FIELD(sampling.allow_unsafe_kernel), NULL,
 	  "sample on a kernel version that sampling can freeze" },
 	{},

@@ -61,6 +61,8 @@ static char **make_arguments(const struct sampling *sampling, const uint64_t *pi
 		*LIST_ADD(&arguments) = xasprintf("--pid=%" PRIu64, pids[i]);
 	if (sampling->options->allow_unsafe_kernel)
 		*LIST_ADD(&arguments) = "--allow-unsafe-kernel";
+	if (sampling->options->gives_runtime_flags)
+		*LIST_ADD(&arguments) = "--remove-perf-maps";
 	*LIST_ADD(&arguments) = NULL;
 	return arguments.items;
 }

@@ -8,6 +8,7 @@
 struct sampling_options {
 	double hz;
 	bool allow_unsafe_kernel;
+	bool gives_runtime_flags; /* to Node and the JVM, whose perf maps are then cleared away */
 	struct symbol_options symbols;
 };
 

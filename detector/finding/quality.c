@@ -14,8 +14,13 @@
 
 static bool is_stand_in(const struct function *function)
 {
-	return !strcmp(function->name, FRAME_TRUNCATED) ||
-	       !strcmp(function->name, FRAME_INCOMPLETE) || !strcmp(function->name, FRAME_UNKNOWN);
+	static const char *const names[] = { FRAME_TRUNCATED, FRAME_INCOMPLETE, FRAME_UNKNOWN,
+					     FRAMES_FOR_LOST_NAMES };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp(function->name, names[i]))
+			return true;
+	return false;
 }
 
 bool function_is_nameless(const struct function *function)

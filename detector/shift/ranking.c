@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "profile/function.h"
+#include "schema/wire.h"
+
 #define LEAF_MIN_SAMPLES 100
 /* Self and inclusive counts went different ways if their log ratios differ by this, beyond chance.
  */
@@ -76,6 +79,22 @@ static void rank_subjects(struct ranking *ranking, const uint32_t *cells, size_t
 	ranking->bulk = bulk_find(selves, count);
 }
 
+/* A cell's own counts miss these where a stripped library puts an unnamed frame in every stack. */
+static double count_lost_names(const struct history *history, uint32_t cell)
+{
+	static const char *const names[] = { FRAMES_FOR_LOST_NAMES };
+	double most = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		uint32_t function = idmap_get(&history->function_index, function_id(names[i], ""));
+
+		if (function != IDMAP_NONE)
+			most = MAX(most,
+				   history_counts(history, function, MEASURE_INCLUSIVE)[cell]);
+	}
+	return most;
+}
+
 bool ranking_build(struct ranking *ranking, const struct design *design, struct panel_reader reader)
 {
 	const struct history *history = design->history;
@@ -91,7 +110,8 @@ bool ranking_build(struct ranking *ranking, const struct design *design, struct 
 			continue;
 		cells[count++] = c;
 		ranking->samples[side] += cell->samples;
-		ranking->faulty[side] += cell->truncated + cell->unnamed;
+		ranking->faulty[side] += cell->truncated + cell->unnamed +
+					 count_lost_names(history, c);
 	}
 	if (!ranking->samples[BEFORE] || !ranking->samples[AFTER])
 		return false;

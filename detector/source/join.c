@@ -224,17 +224,10 @@ static bool is_default_method(const struct function *sampled, const struct funct
 	return !strcmp(name, source->name);
 }
 
-/* Scripts are compiled and bundled, and a function with a qualified name may have moved. */
-static bool may_be_in_other_file(const char *file, const struct function_version *source,
-				 const struct language *language, int name_score)
+/* A function with a qualified name may have moved. */
+static bool may_be_in_other_file(const struct function_version *source, int name_score)
 {
-	bool is_typescript = language == &language_typescript || language == &language_tsx;
-
-	if (is_typescript || language == &language_javascript)
-		return language_of_path(file) == &language_javascript &&
-		       (is_typescript || strstr(file, "/dist/") || strstr(file, "bundle")) &&
-		       !strstr(file, "node_modules/") && !text_starts_with(file, "node:");
-	return language != &language_python && !text_starts_with(source->name, "main.") &&
+	return !text_starts_with(source->name, "main.") &&
 	       name_score > SCORE_WHOLE_NAME + SCORE_NAME;
 }
 
@@ -258,15 +251,69 @@ static bool may_be_in_language(const struct function *sampled, const struct lang
 	return !is_script(language) || *sampled->file || !*module;
 }
 
-/* The variant of a script's function is the end of its path, by which packages tell it apart. */
-static bool is_in_script(const struct function *sampled, const char *path)
+static bool is_installed(const char *file)
 {
-	bool is_installed = strstr(sampled->file, "/node_modules/") ||
-			    strstr(sampled->file, "-packages/") ||
-			    strstr(sampled->file, "/lib/python3");
+	return strstr(file, "/node_modules/") || strstr(file, "-packages/") ||
+	       strstr(file, "/lib/python3") || text_starts_with(file, "node:");
+}
 
-	return score_path(sampled->variant, strlen(sampled->variant), path, true) != MISMATCH &&
-	       (!is_installed || strlen(path) >= strlen(sampled->variant));
+static struct parts split_without_extension(const char *path)
+{
+	const char *dot = strrchr(basename(path), '.');
+
+	return split_path(path, dot ? (size_t)(dot - path) : strlen(path));
+}
+
+/* dist/orders/service.js comes of src/orders/service.ts. Other profilers give no variant. */
+static bool is_compiled_from(const struct function *sampled, const char *path)
+{
+	struct parts built = split_without_extension(*sampled->variant ? sampled->variant :
+									 basename(sampled->file));
+	struct parts source = split_without_extension(path);
+	size_t whole = built.count;
+
+	while (built.count > 1 && span_is_one_of(built.text, built.items[built.count - 1],
+						 "dist build lib out esm cjs"))
+		built.count--;
+	return language_of_path(sampled->file) == &language_javascript &&
+	       !is_installed(sampled->file) && count_shared(&built, &source) == built.count &&
+	       (built.count < whole || strstr(sampled->file, "/dist/") ||
+		language_of_path(path) != &language_javascript);
+}
+
+/* The variant of a script's function is its path within its package, which has to agree whole. */
+static int score_script_path(const struct function *sampled, const char *path)
+{
+	int file = score_path(sampled->file, strlen(sampled->file), path, false);
+
+	if (file != MISMATCH &&
+	    score_path(sampled->variant, strlen(sampled->variant), path, true) != MISMATCH &&
+	    (!is_installed(sampled->file) || strlen(path) >= strlen(sampled->variant)))
+		return file;
+	return language_of_path(path) != &language_python && is_compiled_from(sampled, path) ?
+		       SCORE_PART :
+		       MISMATCH;
+}
+
+bool join_script_is_from(const struct function *sampled, const char *path)
+{
+	return is_script(language_of_path(path)) && score_script_path(sampled, path) > 0;
+}
+
+static int score_script(const struct function *sampled, const struct function_version *source,
+			const struct language *language)
+{
+	int file = score_script_path(sampled, source->path);
+	int name = score_name(sampled->name, source->name, language, file >= SCORE_FILE);
+	bool is_inside = sampled->line >= source->first_line && sampled->line <= source->last_line;
+
+	if (name == MISMATCH || sampled->flags & FRAME_FLAG_KERNEL)
+		return 0;
+	/* A bundle keeps nothing but the names. */
+	if (file == MISMATCH)
+		return language != &language_python && strstr(basename(sampled->file), "bundle") &&
+		       !is_installed(sampled->file);
+	return name + file + (file >= SCORE_FILE && is_inside ? SCORE_LINE : 0);
 }
 
 int join_score(const struct function *sampled, const struct function_version *source)
@@ -276,12 +323,12 @@ int join_score(const struct function *sampled, const struct function_version *so
 	if (!language || sampled->flags & FRAME_FLAG_UNNAMED ||
 	    !may_be_in_language(sampled, language))
 		return 0;
+	if (is_script(language))
+		return score_script(sampled, source, language);
 
 	int file = score_path(sampled->file, strlen(sampled->file), source->path, false);
-	if (is_script(language) && !is_in_script(sampled, source->path))
-		file = MISMATCH;
 	int name = score_name(sampled->name, source->name, language, file >= SCORE_FILE);
-	int variant = is_script(language) ? 0 : score_variant(sampled->variant, source);
+	int variant = score_variant(sampled->variant, source);
 	bool is_inside = sampled->line >= source->first_line && sampled->line <= source->last_line;
 	int line = file >= SCORE_FILE && is_inside ? SCORE_LINE : 0;
 
@@ -291,6 +338,6 @@ int join_score(const struct function *sampled, const struct function_version *so
 	    (sampled->flags & FRAME_FLAG_KERNEL && file < SCORE_FILE))
 		return 0;
 	if (file == MISMATCH)
-		return may_be_in_other_file(sampled->file, source, language, name);
+		return may_be_in_other_file(source, name);
 	return name + variant + file + line;
 }

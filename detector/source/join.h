@@ -14,3 +14,6 @@ uint64_t join_key(const char *name);
  * meant.
  */
 int join_score(const struct function *sampled, const struct function_version *source);
+/* Whether a script's function, whatever its name, lies in this source file or in what it becomes.
+ */
+bool join_script_is_from(const struct function *sampled, const char *path);

@@ -54,7 +54,7 @@ static void name_with(const struct runtime *runtime, const void *layout, struct 
 		      const struct sample *sample)
 {
 	static struct user_stack native = { FRAMES };
-	struct runtimes *runtimes = runtimes_new(NULL);
+	struct runtimes *runtimes = runtimes_new(NULL, false);
 	struct image image = { .build = { true, runtime, layout } };
 	enum runtime_gap gap;
 
@@ -86,7 +86,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 				       .python_size = size };
 	AUTO_CLOSE int root = open_root(data, size);
 	AUTO_FREE char *source = xstrndup((const char *)data, size);
-	struct perf_maps *maps = perf_maps_new();
+	struct perf_maps *maps = perf_maps_new(false);
 	struct instance instance = { .root = root };
 
 	free(python_qualify(source, "f", 4));

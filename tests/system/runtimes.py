@@ -1,4 +1,5 @@
 """What tests and benchmarks of Python, Node and the JVM share."""
+import contextlib
 import functools
 import os
 import shutil
@@ -47,14 +48,13 @@ def perf_map(pid):
     return Path(f"/tmp/perf-{pid}.map")
 
 
-def remove_perf_maps(marker):
-    """Node leaves its maps behind. Those of these tests mention a path of theirs."""
+def perf_maps_of(script):
+    """Those that Node has left behind."""
+    found = []
     for path in Path("/tmp").glob("perf-*.map"):
-        try:
-            if path.is_file() and os.fsencode(marker) in path.read_bytes():
-                path.unlink()
-        except OSError:
-            continue
+        with contextlib.suppress(OSError):
+            found += [path] * (path.is_file() and os.fsencode(script) in path.read_bytes())
+    return found
 
 
 class RuntimeCase(SamplingCase):

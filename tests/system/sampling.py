@@ -20,7 +20,8 @@ NO_ROOT = ("[truncated]", "[incomplete]")
 RUNTIMES = ("[python]", "[node]", "[jvm]")
 # What the sampled programs' surroundings must not decide.
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items()
-                     if not name.startswith(("OTEL_", "DD_")) and "proxy" not in name.lower()}
+                     if not name.startswith(("OTEL_", "DD_", "NODE_OPTIONS", "JAVA_TOOL_"))
+                     and "proxy" not in name.lower()}
 
 
 @functools.cache

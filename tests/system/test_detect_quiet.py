@@ -97,6 +97,18 @@ class Noise(FleetCase):
         self.wait(6)
         self.assert_quiet()
 
+    def test_a_runtime_that_loses_its_flags_and_regains_them(self):
+        def named(host, frames):
+            return {("libc.so.6+0x000271d0", *frames): 1}
+
+        def bare(host, frames):
+            leaf = ("copy_bytes",) if frames[-1] == "copy_bytes" else ()
+            return {("libc.so.6+0x000271d0", "main", "[node without flags]", *leaf): 1}
+
+        for self.distort in bare, named, bare:
+            self.ship(6)
+            self.assert_quiet()
+
     def test_leaves_that_lose_their_names_and_regain_them(self):
         self.wait(8)
         self.distort = lambda host, frames: {frames: 0.6, (*frames[:-1], "[unknown]"): 0.4}

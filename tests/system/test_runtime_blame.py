@@ -88,6 +88,17 @@ exports.Index = class Index {
 };
 """ for package in STEADY},
 }
+# As with app.get("/products", (request, response) => ...), which is outside any function.
+HANDLER = {**JAVASCRIPT, "catalog/search.js": """
+const CODES = Array.from({ length: 1200 }, (_, number) => 7 * number), routes = [];
+
+routes.push((number) => {
+  let found = -1;
+  for (let i = 0; i < CODES.length && found < 0; i++) if (CODES[i] === 14 * number) found = i;
+  return found;
+});
+exports.Index = class Index { find = routes[0]; };
+"""}
 JAVA = {
     "Main.java": """
 import java.util.function.IntUnaryOperator;
@@ -136,6 +147,7 @@ SERVICES = {
     "python": (PYTHON, "code == wanted", "code.upper() == wanted.upper()", "Index.find",
                "Index.find"),
     "node": (JAVASCRIPT, " && found < 0", "", "find", "Index.find"),
+    "handler": (HANDLER, " && found < 0", "", "<anonymous>", None),
     "jvm": (JAVA, " && found < 0", "", "catalog.Index.find", "catalog.Index.find"),
 }
 
@@ -155,8 +167,9 @@ class Blame(RuntimeCase):
                         release, "--repo", repo.path, "--commit", "HEAD")
         if service == "jvm":
             return ["java", "-Xmx16m", "-cp", compile_java(*folder.rglob("*.java")), "Main"]
-        return ["node", folder / "main.js"] if service == "node" else [DEBIAN_PYTHON,
-                                                                       folder / "main.py"]
+        if service == "python":
+            return [DEBIAN_PYTHON, folder / "main.py"]
+        return ["node", folder / "main.js"]
 
     def make_history(self, service):
         """Returns the slow commit, and the commands of the releases before and after it."""
@@ -219,6 +232,8 @@ class Blame(RuntimeCase):
                   for suspect in each["suspects"]
                   if each["kind"] == "regression" and suspect["confidence"] >= 0.5}
         self.assertEqual(blamed, {(sampled_name, "v2", culprit)}, story)
+        if not source_name:
+            return
         labels = {(row["function"], row["path"].split("/")[0], row["label"] == "regression")
                   for row in rows if row["service"] == service}
         namesake = source_name.replace("catalog", "customers")

@@ -5,11 +5,16 @@ import time
 
 from collector import Collector
 from harness import needs_mounts, needs_root, wait_until
-from runtimes import FLAGS, SUBJECTS, RuntimeCase, java_subject, perf_map, remove_perf_maps
+from runtimes import FLAGS, SUBJECTS, RuntimeCase, java_subject, perf_map, perf_maps_of
 from sampling import CLEAN_ENVIRONMENT, read_output
 
 SCRIPT = SUBJECTS / "subject.js"
 WITH_FLAGS = {**CLEAN_ENVIRONMENT, **FLAGS}
+
+
+def remove_perf_maps():
+    for path in perf_maps_of(SCRIPT):
+        path.unlink()
 
 
 class PerfMapCase(RuntimeCase):
@@ -21,13 +26,19 @@ class PerfMapCase(RuntimeCase):
 @needs_root
 class Node(PerfMapCase):
     def tearDown(self):
-        remove_perf_maps(SCRIPT)
+        remove_perf_maps()
 
     def test_record_needs_no_flags_and_reads_three_quarters_and_a_quarter(self):
         self.HZ = 4999
         profile = self.record("node", SCRIPT, "split", 1.3)
+        self.assertEqual(perf_maps_of(SCRIPT), [])
         self.assert_split(profile, "large", "small")
         self.assert_mostly(profile, "spin", "node::Start", "split", "repeat", "spin")
+
+    def test_record_can_leave_the_flags_out(self):
+        done = self.stackshift(*self.record_options(), "--no-runtime-flags", "--", "sh", "-c",
+                               'echo "[$NODE_OPTIONS$JAVA_TOOL_OPTIONS]"', env=CLEAN_ENVIRONMENT)
+        self.assertEqual(done.stdout, "[]\n")
 
     def test_every_tier_has_the_same_names_and_callers(self):
         for flags in ["--no-opt", "--no-sparkplug"], ["--no-opt"]:
@@ -143,7 +154,7 @@ class Jvm(PerfMapCase):
 class Status(PerfMapCase):
     def test_it_points_out_services_without_the_flags(self):
         collector = Collector(self, "--base-step", "1s", "--grain", "1s")
-        self.addCleanup(remove_perf_maps, SCRIPT)
+        self.addCleanup(remove_perf_maps)
         for service, command, flags in (("bare-node", ["node", SCRIPT], {}),
                                         ("bare-jvm", java_subject(), {}),
                                         ("node", ["node", SCRIPT], FLAGS)):

@@ -28,7 +28,7 @@ static int open_rig(void **state)
 	char folder[] = "root-XXXXXX";
 
 	rig->root = open(mkdtemp(folder), O_PATH);
-	rig->maps = perf_maps_new();
+	rig->maps = perf_maps_new(false);
 	rig->map = perf_map_new(rig->maps, &(struct perf_map_owner){ rig->root, 7, getuid() }, 16);
 	return mkdirat(rig->root, "tmp", 0700);
 }
@@ -123,13 +123,16 @@ static void test_a_long_map_gives_no_names_until_it_is_read_and_keeps_the_latest
 	struct rig *rig = *state;
 	unsigned count = AGENT_MAX_CODE_RANGES + 5000, steps = 1;
 
+	write_map(rig, O_APPEND, "100000000 10 hot\n");
+	assert_string_equal(name_at(rig, 0x100000000), "hot");
 	for (unsigned i = 1; i <= count; i++)
 		buf_printf(&text, "%x0 10 function\n", i);
 	write_map(rig, O_APPEND, buf_text(&text));
 	assert_string_equal(name_at(rig, 0x10), "-");
 	for (; steps <= text.size / AGENT_PERF_MAP_STEP_BYTES; steps++)
 		perf_map_update(rig->map, INT64_MAX);
-	assert_string_equal(name_at(rig, count * 16), "function");
+	assert_string_equal(name_at(rig, (uint64_t)count * 16), "function");
+	assert_string_equal(name_at(rig, 0x100000000), "hot");
 	assert_string_equal(name_at(rig, 0x10), "-");
 }
 

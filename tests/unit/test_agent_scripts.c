@@ -71,19 +71,23 @@ static void test_qualified_names_from_source(void **state)
 
 static void test_variants_leave_out_where_a_release_lies(void **state)
 {
-	static const char *const folders[] = { "v41", "v41/orders", "v41/lib", "v41/lib/deep" };
+	static const char *const folders[] = { "v41", "v41/orders", "v41/orders/api", "v41/lib",
+					       "v41/lib/deep" };
 	AUTO_CLOSE int root = open(".", O_PATH);
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
 		assert_int_equal(mkdirat(root, folders[i], 0700), 0);
 	close(openat(root, "v41/orders/__init__.py", O_WRONLY | O_CREAT, 0600));
+	close(openat(root, "v41/orders/api/__init__.py", O_WRONLY | O_CREAT, 0600));
 	close(openat(root, "v41/package.json", O_WRONLY | O_CREAT, 0600));
 
 	assert_string_equal(script_python_variant(root, "/v41/app.py"), "app.py");
 	assert_string_equal(script_python_variant(root, "/v41/orders/views.py"), "orders/views.py");
+	assert_string_equal(script_python_variant(root, "/v41/orders/api/v.py"), "orders/api/v.py");
 	assert_string_equal(script_python_variant(root, "<frozen os>"), "<frozen os>");
 	assert_string_equal(script_node_variant(root, "/v41/app.js"), "app.js");
-	assert_string_equal(script_node_variant(root, "/v41/lib/deep/index.js"), "deep/index.js");
+	assert_string_equal(script_node_variant(root, "/v41/lib/deep/index.js"),
+			    "lib/deep/index.js");
 	assert_string_equal(script_node_variant(root, "/loose/app.js"), "app.js");
 	assert_string_equal(script_node_variant(root,
 						"/v41/node_modules/a/node_modules/b/index.js"),

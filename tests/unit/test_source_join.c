@@ -1,5 +1,6 @@
 #include "tests/support/unit.h"
 
+#include "detector/blame/inner.h"
 #include "detector/source/join.h"
 #include "profile/names.h"
 #include "profile/profile.h"
@@ -142,6 +143,16 @@ static void test_runtimes_frames_join_by_their_package(void **state)
 		  "src/cart.ts" },
 		{ false, MODULE_NODE, "escape", "/srv/node_modules/x/lib/text.js", "x/lib/text.js",
 		  "escape", "lib/text.js" },
+		{ true, MODULE_NODE, "findAll", "/srv/dist/orders/service.js",
+		  "dist/orders/service.js", "Orders.findAll", "src/orders/service.ts" },
+		{ false, MODULE_NODE, "findAll", "/srv/dist/orders/service.js",
+		  "dist/orders/service.js", "Users.findAll", "src/users/service.ts" },
+		{ false, MODULE_NODE, "findAll", "/srv/dist/orders.js", "dist/orders.js",
+		  "Users.findAll", "src/users.ts" },
+		{ true, MODULE_NODE, "findAll", "/srv/app.bundle.js", "app.bundle.js",
+		  "Users.findAll", "src/users.ts" },
+		{ false, MODULE_PYTHON, "get", "/srv/users/api/views.py", "users/api/views.py",
+		  "get", "orders/api/views.py" },
 		{ true, MODULE_JVM, "shop.Cart$Line.total", "", "", "shop.Cart$Line.total",
 		  "src/shop/Cart.java" },
 	};
@@ -160,12 +171,29 @@ static void test_runtimes_frames_join_by_their_package(void **state)
 	}
 }
 
+static void test_an_edit_to_one_route_of_a_factory_spares_the_others(void **state)
+{
+	const struct function index = { .name = "make.<locals>.index" };
+	const struct function search = { .name = "make.<locals>.search" };
+	const struct function_change change = {
+		.before = { "make",
+			    .text = "def make():\n  def index(\n  ):\n    a()\n\n  def search():\n    b()\n" },
+		.after = { "make",
+			   .text = "def make():\n  def index(\n  ):\n    a()\n\n  def search():\n\n    c()\n" },
+	};
+
+	assert_true(inner_is_spared(&index, &change));
+	assert_false(inner_is_spared(&search, &change));
+	assert_false(inner_is_spared(&(struct function){ .name = "make" }, &change));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_profilers_names_join_to_the_source),
 		cmocka_unit_test(test_namesakes_do_not_join),
 		cmocka_unit_test(test_runtimes_frames_join_by_their_package),
+		cmocka_unit_test(test_an_edit_to_one_route_of_a_factory_spares_the_others),
 		cmocka_unit_test(test_more_evidence_scores_higher),
 	};
 

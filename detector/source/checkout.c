@@ -1,5 +1,6 @@
 #include "detector/source/checkout.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,8 +11,7 @@
 #define CHECKOUT_TIMEOUT_S 1800
 #define MAX_SHALLOW_BYTES (64u << 20)
 
-DEFINE_AUTO(git_remote, git_remote, git_remote_free)
-DEFINE_AUTO(git_repository, git_repository, git_repository_free)
+DEFINE_AUTO(git_config, git_config, git_config_free)
 DEFINE_AUTO(git_status_list, git_status_list, git_status_list_free)
 
 const char *const checkout_foreign_variables[] = {
@@ -51,19 +51,36 @@ static int borrow(struct repo *repo, const char *folder, struct error *error)
 	return err ?: write_inside(folder, "shallow", &shallow, error);
 }
 
+static void add_origin(struct repo *repo, struct buf *config)
+{
+	AUTO(git_config) git_config *source = NULL;
+	const char *url = NULL;
+
+	if (!git_repository_config_snapshot(&source, repo->git))
+		git_config_get_string(&url, source, "remote.origin.url");
+	buf_add_text(config, "[remote \"origin\"]\n\turl = \"");
+	for (const char *at = url ?: repo->location; *at; at++) {
+		if (strchr("\"\\\n", *at))
+			buf_add_u8(config, '\\');
+		buf_add_u8(config, *at == '\n' ? 'n' : (uint8_t)*at);
+	}
+	buf_add_text(config, "\"\n");
+}
+
+/* As gitrepository-layout(5) has it. git's own init would bring the user's templates and hooks. */
 static int create(struct repo *repo, const char *folder, struct error *error)
 {
-	AUTO(git_repository) git_repository *scratch = NULL;
-	AUTO(git_remote) git_remote *origin = NULL;
-	AUTO(git_remote) git_remote *copy = NULL;
+	AUTO_FREE char *objects = xasprintf("%s/.git/objects/info", folder);
+	AUTO_FREE char *refs = xasprintf("%s/.git/refs", folder);
+	AUTO_CLEAR(buf) struct buf head = {}, config = {};
 
-	if (git_repository_init(&scratch, folder, false))
-		return error_set(error, -EIO, "cannot create %s: %s", folder,
-				 git_error_last() ? git_error_last()->message : "unknown cause");
-	git_remote_lookup(&origin, repo->git, "origin");
-	git_remote_create(&copy, scratch, "origin",
-			  (origin ? git_remote_url(origin) : NULL) ?: repo->location);
-	return 0;
+	buf_add_text(&head, "ref: refs/heads/main\n");
+	buf_add_text(&config, "[core]\n\trepositoryformatversion = 0\n\tbare = false\n");
+	add_origin(repo, &config);
+
+	int err = file_make_dirs(objects, 0755, error) ?: file_make_dirs(refs, 0755, error);
+	err = err ?: write_inside(folder, "HEAD", &head, error);
+	return err ?: write_inside(folder, "config", &config, error);
 }
 
 int checkout_make(struct repo *repo, const char *hash, const char *folder, struct error *error)

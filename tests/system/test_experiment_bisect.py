@@ -202,7 +202,9 @@ class Keeping(BisectCase):
         hook.chmod(0o755)
         (self.work / "gitconfig").write_text(f"[core]\nhooksPath = {hook.parent}\n")
         (self.repo.path / "base.cost").write_text("unsaved work")
-        self.build = "git describe | grep ^v1 && touch made && git add made"
+        self.repo.git("remote", "add", "origin", '../a "b" #c')
+        self.build = ("git describe | grep ^v1 && touch made && git add made && "
+                      "git remote get-url origin | grep -xF '../a \"b\" #c'")
 
         def snapshot():
             return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())

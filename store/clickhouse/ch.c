@@ -31,6 +31,7 @@
 #define QUORUM_TURN_WAIT_NS (5 * NS_PER_S)
 #define QUORUM_PAUSE_US 40000
 #define MESSAGE_BYTES 300
+#define QUERY_SIZE_STEP 65536
 
 void ch_begin(struct ch *ch, enum ch_patience patience)
 {
@@ -86,7 +87,8 @@ static char *url_of(const struct ch *ch, const struct statement *statement)
 	buf_printf(&url, "%s/?" SETTINGS "%s%s&max_query_size=%zu&distributed_ddl_task_timeout=%d",
 		   ch->address.servers.items[ch->server], ch_is_recent(ch) ? LATER_SETTINGS : "",
 		   statement->manner & CH_WIDE ? WIDE_SETTINGS : "",
-		   4 * strlen(statement->sql) + 65536, ch->timeout_s / 5);
+		   (4 * strlen(statement->sql) / QUERY_SIZE_STEP + 2) * QUERY_SIZE_STEP,
+		   ch->timeout_s / 5);
 	buf_printf(&url, "&max_execution_time=%d%s", ch->timeout_s,
 		   ch->major_version >= DROPPING_VERSION ? DROPPING_SETTINGS : "");
 	if (!(statement->manner & CH_NO_DATABASE))

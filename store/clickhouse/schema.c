@@ -6,6 +6,7 @@
 
 /* 18.16 knows neither. */
 #define CODEC " CODEC(ZSTD(1))"
+#define CODEC_OF_TIMES " CODEC(Delta(8), ZSTD(1))"
 #define SYNC_SETTINGS ", fsync_after_insert = 1, fsync_part_directory = 1"
 
 static const char *const migrations[] = {
@@ -43,8 +44,9 @@ static const char *with_codecs(struct ch *ch, const char *columns)
 	AUTO_FREE char *copy = xstrdup(columns);
 	AUTO_CLEAR(buf) struct buf text = {};
 
-	for (char *rest = copy; rest;)
-		buf_printf(&text, "%s%s" CODEC, text.size ? "," : "", strsep(&rest, ","));
+	for (char *rest = copy, *column; (column = strsep(&rest, ","));)
+		buf_printf(&text, "%s%s%s", column,
+			   strstr(column, "_s Int64") ? CODEC_OF_TIMES : CODEC, rest ? "," : "");
 	return ch_is_recent(ch) ? ch_format(ch, "%s", buf_text(&text)) : columns;
 }
 

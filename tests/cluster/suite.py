@@ -1,11 +1,14 @@
 """The store's C tests, which `make test` runs on SQLite, on a ClickHouse engine."""
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 from harness import BUILD
+
+MEMORY = "/dev/shm"
 
 
 class EngineCase(unittest.TestCase):
@@ -14,7 +17,10 @@ class EngineCase(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        folder = cls.enterClassContext(tempfile.TemporaryDirectory(prefix="stackshift-test-"))
+        # An engine makes and syncs thousands of small files, which takes a disk minutes.
+        has_memory = os.path.isdir(MEMORY) and shutil.disk_usage(MEMORY).free > 4 << 30
+        folder = cls.enterClassContext(tempfile.TemporaryDirectory(
+            prefix="stackshift-test-", dir=MEMORY if has_memory else None))
         cls.engine = cls.enterClassContext(cls.kind(Path(folder) / "engine"))
 
     def run_program(self, name):

@@ -104,7 +104,7 @@ class Failover(FleetCase, SamplingCase, EngineCase):
         if os.geteuid():
             return None
         self.busy = self.start("sh", "-c", "while :; do sleep 0.02; done")
-        return self.agent("--pid", self.busy.pid, "--service", "real", "--window=1", "--host=real",
+        return self.agent("--pid", self.busy.pid, "--service", "real", "--window=3", "--host=real",
                           "--no-upload-binaries", "--spool", self.work / "spool", "--collector",
                           ",".join(collector.url for collector in self.collectors))
 
@@ -116,7 +116,7 @@ class Failover(FleetCase, SamplingCase, EngineCase):
             samples = self.engine.nodes[0].sql(
                 f"SELECT sum(samples) FROM {self.database}.slices FINAL WHERE service = 'real'")
             return int(samples) >= agent.metrics()["samples_total"]
-        wait_until(stored, "the agent's samples to arrive")
+        wait_until(stored, "the agent's samples to arrive", 300)
         sampled = agent.metrics()["samples_total"]
         agent.stop()
         self.assertGreater(sampled, 0)

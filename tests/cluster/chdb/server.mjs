@@ -10,7 +10,8 @@ const [modules, port] = process.argv.slice(2);
 const { Session } = createRequire(resolve(modules, "index.js"))("chdb");
 const session = new Session(resolve("engine"));
 const OF_HTTP = new Set(["query", "database", "default_format", "wait_end_of_query"]);
-let changed = [];
+let inForce = new Map();
+let inUse = "default";
 
 async function run(sql, format = "TabSeparated") {
   return (await session.queryAsync(sql, { format })).bytes();
@@ -18,13 +19,16 @@ async function run(sql, format = "TabSeparated") {
 
 // The engine judges every setting, as a server would.
 async function answer(parameters, body) {
-  const settings = [...parameters].filter(([name]) => !OF_HTTP.has(name));
-  const resets = changed.filter((name) => !parameters.has(name)).map((name) => `${name} = DEFAULT`);
-  const assignments = [...resets, ...settings.map(([name, value]) => `${name} = '${value}'`)];
+  const settings = new Map([...parameters].filter(([name]) => !OF_HTTP.has(name)));
+  const database = parameters.get("database") ?? "default";
+  const changes = [...new Set([...inForce.keys(), ...settings.keys()])]
+    .filter((name) => settings.get(name) !== inForce.get(name))
+    .map((name) => `${name} = ${settings.has(name) ? `'${settings.get(name)}'` : "DEFAULT"}`);
 
-  changed = settings.map(([name]) => name);
-  if (assignments.length) await run(`SET ${assignments.join(", ")}`);
-  await run(`USE \`${parameters.get("database") ?? "default"}\``);
+  if (changes.length) await run(`SET ${changes.join(", ")}`);
+  inForce = settings;
+  if (database !== inUse) await run(`USE \`${database}\``);
+  inUse = database;
   if (!parameters.has("query"))
     return run(body.toString(), parameters.get("default_format") ?? undefined);
   writeFileSync("rows", body);

@@ -59,15 +59,22 @@ def express(rig, seconds, *flags):
     return profile, own_time(profile), theirs
 
 
+def by_class(times):
+    classes = Counter()
+    for name, time in times.items():
+        classes[re.match(r"[^$]*", name.rpartition(".")[0])[0]] += time
+    return classes
+
+
 def javac(rig, seconds):
-    """JFR samples only threads that are running Java."""
+    """No method has 2% and JFR takes few samples, so this goes by class. JFR sees only Java."""
     profile = sample(rig, runtime_apps.javac(
         rig, seconds, "-Xlog:jfr+startup=off", "-XX:StartFlightRecording=filename=own.jfr,"
         "settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms"))
     text = subprocess.check_output(["jfr", "print", "--stack-depth", "1", "own.jfr"], text=True,
                                    cwd=rig.work)
-    return (profile, own_time(profile, counts_native=False),
-            Counter(re.findall(r"stackTrace = \[\n\s*([^(\n]+)\(", text)))
+    return (profile, by_class(own_time(profile, counts_native=False)),
+            by_class(Counter(re.findall(r"stackTrace = \[\n\s*([^(\n]+)\(", text))))
 
 
 def compare(title, profile, ours, theirs):
@@ -85,7 +92,7 @@ def compare(title, profile, ours, theirs):
 def main():
     for title, run, *flags in (("Flask, cProfile", flask), ("Express, --cpu-prof", express),
                                ("The same without inlining", express, "--no-turbo-inlining"),
-                               ("javac, JFR", javac)):
+                               ("javac by class, JFR", javac)):
         with Rig() as rig:
             compare(title, *run(rig, duration(30), *flags))
 

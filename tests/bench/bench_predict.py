@@ -23,6 +23,7 @@ TUPLES = int(450_000 * float(os.environ.get("BENCH_SCALE", 1)))
 PEER_TUPLES = min(TUPLES, 20_000)
 TUPLES_PER_RELEASE, RELEASE_S = 50, 1500
 TARGET_S, TARGET_MB, TARGET_PREDICTION_S = 15 * 60, 4000, 1
+LETTERS = string.ascii_lowercase
 COSTLY = ("compile_regex", "query_database", "deep_clone")
 KEYWORDS = """break case char const continue default do double else enum float for goto if int long
     return sizeof static struct switch union unsigned void while""".split()
@@ -36,7 +37,7 @@ def dialects(rng):
                      if "\\" not in each and "#" not in each)
     pieces = re.split(rf"\b({'|'.join(KEYWORDS)}|\d\w*)\b", text)
     for _ in range(32):
-        swap = str.maketrans(string.ascii_lowercase, "".join(rng.sample(string.ascii_lowercase, 26)))
+        swap = str.maketrans(LETTERS, "".join(rng.sample(LETTERS, len(LETTERS))))
         swapped = "".join(piece if at % 2 else piece.translate(swap)
                           for at, piece in enumerate(pieces))
         yield ([each.split("\n") for each in swapped.split("\f")],
@@ -50,7 +51,8 @@ def random_change(rng, dialect, name, is_costly):
     for lines in rng.choices(bodies, k=min(1 + int(rng.lognormvariate(0.9, 0.8)), 150)):
         before += lines
     after = [*before, "}"]
-    places = [at + 1 for at, line in enumerate(before) if line.endswith(";") and "for (" not in line]
+    places = [at + 1 for at, line in enumerate(before)
+              if line.endswith(";") and "for (" not in line]
     for at in sorted(rng.choices(places, k=rng.randint(1, 3)), reverse=True):
         is_whole = after[at].endswith(";")
         after[at:at + (is_whole and rng.random() < 0.5)] = rng.choices(statements,
@@ -113,8 +115,8 @@ def train_beside_peer(work):
     show(f"bow alone on {PEER_TUPLES:,}, one thread", *figures,
          f"ROC AUC {report['models']['bow']['roc_auc']:.2f}")
     (work / "report.json").write_text(json.dumps(report))
-    scores, *figures = measure("/usr/bin/python3", "-B", Path(__file__).with_name("sklearn_peer.py"),
-                               tuples, work / "report.json")
+    peer = Path(__file__).with_name("sklearn_peer.py")
+    scores, *figures = measure("/usr/bin/python3", "-B", peer, tuples, work / "report.json")
     show("the same by scikit-learn", *figures, f"ROC AUC {scores['bow']['roc_auc']:.2f}")
 
 

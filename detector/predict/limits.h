@@ -1,7 +1,7 @@
 /* Limits on data sets, model files and predictions. docs/limits.md repeats them. */
 #pragma once
 
-/* Over twenty times the 450,000 that training is measured on, and about 12 GB of memory. */
+/* Over twenty times the 450,000 that training is measured on, and about 15 GB of memory. */
 #define LIMIT_TRAINING_ROWS 10000000u
 /* Distinct words, folders and callees. A term has 27 bits for its name. */
 #define LIMIT_TRAINING_NAMES (32u << 20)
@@ -11,7 +11,7 @@
 #define LIMIT_SHAPE_BYTES (256u << 10)
 /* A forest gains nothing past a few hundred. */
 #define LIMIT_TREES 2000u
-/* Before and after compression. A model of 450,000 rows has a few megabytes. */
+/* Before and after compression. A model of 450,000 rows has under a megabyte. */
 #define LIMIT_MODEL_BYTES (1u << 30)
 /* Trainings that one model remembers. The one with the least weight goes when there are more. */
 #define LIMIT_GENERATIONS 8u

@@ -137,8 +137,8 @@ static void append(const struct text *text)
 {
 	bool is_whole = write(map_fd, text->bytes, text->size) == (ssize_t)text->size;
 
-	if ((written_bytes += is_whole ? text->size : FILE_MAX_BYTES) >= FILE_MAX_BYTES &&
-	    ftruncate(map_fd, 0))
+	written_bytes += is_whole ? text->size : FILE_MAX_BYTES;
+	if (written_bytes >= FILE_MAX_BYTES && ftruncate(map_fd, 0))
 		unlink(map_path);
 }
 
@@ -267,7 +267,8 @@ static void JNICALL on_class(jvmtiEnv *jvm, JNIEnv *jni, jthread thread, jclass 
 		first = end;
 	}
 	(*jvm)->Deallocate(jvm, (unsigned char *)methods);
-	if ((listed_methods += (unsigned)count) > MAX_LISTED_METHODS)
+	listed_methods += (unsigned)count;
+	if (listed_methods > MAX_LISTED_METHODS)
 		stop_listing(jvm);
 }
 

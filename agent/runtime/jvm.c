@@ -82,18 +82,16 @@ static void add_caller_of_stub(struct stack_edit *edit, const struct user_frame 
 	add_generated(edit, &caller);
 }
 
+static void add_frame(struct stack_edit *edit, const struct user_frame *frame)
+{
+	add_generated(edit, frame);
+	if (frame == edit->native->frames)
+		add_caller_of_stub(edit, frame);
+}
+
 static void name_frames(struct stack_edit *edit)
 {
-	for (size_t i = 0; i < edit->native->depth; i++) {
-		const struct user_frame *frame = &edit->native->frames[i];
-
-		if (frame->is_generated)
-			add_generated(edit, frame);
-		else
-			stack_edit_keep(edit, frame);
-		if (frame->is_generated && !i)
-			add_caller_of_stub(edit, frame);
-	}
+	stack_edit_name_generated(edit, add_frame);
 }
 
 const struct runtime runtime_jvm = { .recognise = recognise,

@@ -99,14 +99,7 @@ static void add_generated(struct stack_edit *edit, const struct user_frame *fram
 
 static void name_frames(struct stack_edit *edit)
 {
-	for (size_t i = 0; i < edit->native->depth; i++) {
-		const struct user_frame *frame = &edit->native->frames[i];
-
-		if (frame->is_generated)
-			add_generated(edit, frame);
-		else
-			stack_edit_keep(edit, frame);
-	}
+	stack_edit_name_generated(edit, add_generated);
 }
 
 const struct runtime runtime_node = { .recognise = recognise,

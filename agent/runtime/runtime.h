@@ -85,3 +85,15 @@ static inline void stack_edit_add_gap(struct stack_edit *edit, enum runtime_gap 
 	edit->gap = gap;
 	stack_edit_add(edit, memo_marker(edit->memo, module, marker));
 }
+
+/* Keeps the frames that are in files, and has `add` put something in the place of each other. */
+static inline void stack_edit_name_generated(struct stack_edit *edit,
+					     void (*add)(struct stack_edit *,
+							 const struct user_frame *))
+{
+	for (size_t i = 0; i < edit->native->depth; i++) {
+		const struct user_frame *frame = &edit->native->frames[i];
+
+		(frame->is_generated ? add : stack_edit_keep)(edit, frame);
+	}
+}

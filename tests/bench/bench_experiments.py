@@ -1,6 +1,6 @@
 """How often `ab` and `bisect` are right under bursts of load, beside hyperfine and git bisect.
 
-Arguments pick parts (equal, slower, bisect). TRIALS in the environment scales the counts.
+Arguments pick parts (equal, slower, bisect, git). TRIALS in the environment scales the counts.
 """
 import json
 import math
@@ -25,16 +25,16 @@ BUDGET = ("--budget", "8s")
 HYPERFINE_RUNS = 30
 # 11% more steps are 10% more time, since starting the process costs the same.
 SLOWER = {"product": 3100}
-# Builds, runs once, and exits as `git bisect run` wants: bad above the seconds in argv[1].
+# Builds, runs once, and exits as `git bisect run` wants: bad above argv[2] seconds of argv[1].
 ONE_RUN = f"""
-import subprocess, sys, time
+import os, subprocess, sys, time
 if subprocess.run({BUILD_COMMAND!r}, shell=True, capture_output=True).returncode:
     sys.exit(125)
 start = time.perf_counter()
-subprocess.run("./shop")
-took = time.perf_counter() - start
+usage = os.wait4(os.posix_spawn("./shop", ["shop"], {{}}), 0)[2]
+took = time.perf_counter() - start if sys.argv[1] == "wall" else usage.ru_utime + usage.ru_stime
 print(took)
-sys.exit(took > float(sys.argv[1]))
+sys.exit(took > float(sys.argv[2]))
 """
 
 
@@ -89,28 +89,43 @@ def compare(work, title, cost):
     report_hyperfine(theirs)
 
 
-def git_bisect(repo, hashes):
+def git_bisect(repo, hashes, clock):
     """The threshold is generous: half-way between the medians of five runs of each end."""
     def one_run(commit):
         repo.git("checkout", "-q", commit)
-        return float(subprocess.run([sys.executable, "-c", ONE_RUN, "inf"], cwd=repo.path,
+        return float(subprocess.run([sys.executable, "-c", ONE_RUN, clock, "inf"], cwd=repo.path,
                                     capture_output=True, check=True).stdout)
     ends = [statistics.median(one_run(end) for _ in range(5)) for end in (hashes[0], hashes[-1])]
     repo.git("bisect", "start", hashes[-1], hashes[0])
     try:
-        repo.git("bisect", "run", sys.executable, "-c", ONE_RUN, sum(ends) / 2)
+        repo.git("bisect", "run", sys.executable, "-c", ONE_RUN, clock, sum(ends) / 2)
     except subprocess.CalledProcessError:
         return None
     return repo.git("rev-parse", "refs/bisect/bad")
 
 
-def bisect(work):
+def histories(work):
     """The first commit that either tool tries does not build; the culprit is not next to it."""
     rng, middle = random.Random(1), COMMITS // 2
-    ours, theirs, builds, pairs, loads = Counter(), 0, [], [], []
     for trial in range(BISECTIONS):
         culprit = rng.choice([n for n in range(1, COMMITS + 1) if n not in (middle, middle + 1)])
-        repo, hashes = shop_history(work / f"repo{trial}", COMMITS, culprit, SLOWER, middle)
+        yield *shop_history(work / f"repo{trial}", COMMITS, culprit, SLOWER, middle), culprit
+
+
+def git(work):
+    right, loads = Counter(), []
+    for repo, hashes, culprit in histories(work):
+        for clock in ("wall", "cpu"):
+            right[clock] += git_bisect(repo, hashes, clock) == hashes[culprit]
+            repo.git("bisect", "reset")
+        loads.append(os.getloadavg()[0])
+    print(f"git bisect run, {BISECTIONS} times; load {min(loads):.1f} to {max(loads):.1f}")
+    print(f"  right by one run's time: {dict(right)}")
+
+
+def bisect(work):
+    ours, builds, pairs, loads = Counter(), [], [], []
+    for repo, hashes, culprit in histories(work):
         result = stackshift("bisect", "--repo", repo.path, "--good", hashes[0], "--bad", hashes[-1],
                             "--build", BUILD_COMMAND, "--run", "./shop", "--cache", work / "cache")
         named = result["culprit"] and result["culprit"]["commit"]
@@ -118,18 +133,17 @@ def bisect(work):
         ours["met the unbuildable commit"] += any(step["skipped"] for step in result["steps"])
         builds.append(len(result["steps"]))
         pairs.append(sum(step["slow_runs"] + step["fast_runs"] for step in result["steps"]))
-        theirs += git_bisect(repo, hashes) == hashes[culprit]
         loads.append(os.getloadavg()[0])
     print(f"{BISECTIONS} bisections of {COMMITS} commits;",
           f"load {min(loads):.1f} to {max(loads):.1f}")
     print(f"  bisect          {dict(ours)}; median {statistics.median(builds):.0f} commits tried",
           f"with {statistics.median(pairs):.0f} pairs")
-    print(f"  git bisect run  right: {theirs}")
 
 
 def main():
     parts = {"equal": lambda work: compare(work, "Equal commands", {}),
-             "slower": lambda work: compare(work, "10% slower", SLOWER), "bisect": bisect}
+             "slower": lambda work: compare(work, "10% slower", SLOWER),
+             "bisect": bisect, "git": git}
     sys.stdout.reconfigure(line_buffering=True)
     with subprocess.Popen(BUILD / "tests/bench/bursts") as noise:
         try:

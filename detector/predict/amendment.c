@@ -148,10 +148,10 @@ static size_t count_calls(const struct shape *shape, const char *name)
 static void find_replacements(struct finder *finder)
 {
 	struct additions *found = &finder->found;
-	const char *last = NULL;
+	const char *last = "";
 
 	LIST_EACH(call, &finder->shapes[BEFORE].calls) {
-		if (call->name != last && found->replacements.count < MAX_REPLACEMENTS &&
+		if (strcmp(call->name, last) != 0 && found->replacements.count < MAX_REPLACEMENTS &&
 		    count_calls(&finder->shapes[AFTER], call->name) <
 			    count_calls(&finder->shapes[BEFORE], call->name))
 			*LIST_ADD(&found->replacements) = strtab_keep(&found->names, call->name);

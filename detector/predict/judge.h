@@ -16,7 +16,7 @@ struct judge {
 };
 
 /* 0 for a function that was removed, or a change of no lines. */
-float judge_risk(const struct judge *judge, const struct function_change *change);
+float judge_risk(const struct judge *judge, const struct function_change *function);
 
 static inline bool judge_flags(const struct judge *judge, float risk)
 {

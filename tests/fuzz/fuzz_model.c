@@ -4,6 +4,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #define ROWS 40
+/* Parsing is a hundred times as slow as the rest, and fuzz_source gives it the long inputs. */
+#define MAX_TEXT_BYTES 300
 
 static struct example describe(const char *diff, struct strtab *names, struct arena *arena)
 {
@@ -67,13 +69,12 @@ static void check_model(const uint8_t *data, size_t size)
 
 static void check_text(const char *text)
 {
-	static struct parser *parser;
+	struct parser *parser = parser_new();
 	struct function_change change = { { "f", "", "a.cc", "void f() { old(); }" },
 					  { "f", "", "a.cc", text } };
 	AUTO_CLEAR(strtab) struct strtab names = {};
 	AUTO_CLEAR(arena) struct arena arena = {};
 
-	parser = parser ?: parser_new();
 	describe(text, &names, &arena);
 
 	AUTO_CLEAR(additions) struct additions additions = additions_find(&change, parser);
@@ -83,6 +84,7 @@ static void check_text(const char *text)
 
 	AUTO_FREE char *amended = amendments_apply(text, all, additions.items.count);
 	assert(strlen(amended) <= strlen(text));
+	parser_free(parser);
 }
 
 void fuzz_one(const uint8_t *data, size_t size)
@@ -90,5 +92,6 @@ void fuzz_one(const uint8_t *data, size_t size)
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
 
 	check_model(data, size);
-	check_text(text);
+	if (size <= MAX_TEXT_BYTES && strchr(text, '\n'))
+		check_text(text);
 }

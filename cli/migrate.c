@@ -14,7 +14,8 @@ static const struct usage usage = {
 	"stackshift migrate [--data DIR] --store URL [OPTION...]",
 	"Copies a data folder into ClickHouse, and reads everything back to compare it. The folder is\n"
 	"not changed. A second run copies only what is missing or has changed, so the first can run\n"
-	"beside `serve`; it then exits 3. Other commands refuse the store until a run has exited 0.\n"
+	"beside `serve`; make the last after stopping that. It exits 3 if the folder changed\n"
+	"meanwhile. Other commands refuse the store until a run has exited 0.\n"
 	"Without --data it creates the tables that a server lacks, as after adding one to a cluster.\n",
 	"  stackshift migrate --data /var/lib/stackshift --store http://clickhouse:8123/stackshift\n"
 	"  stackshift migrate --store 'http://ch1:8123,ch2:8123/stackshift?cluster=profiles'\n",

@@ -66,8 +66,8 @@ def ingest(store, start):
     own_ms = cost["ingest_ms"] + cost["compaction_ms"]
     engine_ms = 1000 * (store.cpu_s()[1] - before[1]) / (HOSTS * MINUTES)
     grown = {kind: size - held[kind] for kind, size in store.command("check")["bytes"].items()}
-    print(f"{store.name}: a window takes {own_ms:.1f} ms in the collector and {engine_ms:.1f} ms in "
-          f"the store: {1000 / (own_ms + engine_ms):.0f} windows a second of one core")
+    print(f"{store.name}: a window takes {own_ms:.1f} ms in the collector and {engine_ms:.1f} ms "
+          f"in the store: {1000 / (own_ms + engine_ms):.0f} windows a second of one core")
     print("  MB a service and day: " + ", ".join(
         f"{kind} {grown[kind] * 1440 / MINUTES / 1e6:.0f}"
         for kind in ("step_sums", "grain_sums", "host_sums", "stacks")) +
@@ -78,8 +78,8 @@ def ingest(store, start):
 def time_question(url, question):
     times = []
     for _ in range(ASKINGS):
-        began = time.monotonic()
-        with urllib.request.urlopen(f"{url}/api/v1/{question.format(random.randrange(6000))}") as reply:
+        path, began = question.format(random.randrange(6000)), time.monotonic()
+        with urllib.request.urlopen(f"{url}/api/v1/{path}") as reply:
             assert len(reply.read()) > 1000
         times.append(1000 * (time.monotonic() - began))
     return f"{statistics.median(times):.0f} ms (worst: {max(times):.0f})"

@@ -94,8 +94,8 @@ class Access(DataCase):
         self.tls_port = free_port()
         self.server = self.enterContext(Server(
             self.work / "server", users={"profiler": "open sesame"}, https_port=self.tls_port,
-            openSSL=dict(server=dict(certificateFile=self.work / "cert.pem", verificationMode="none",
-                                     privateKeyFile=self.work / "key.pem"))))
+            openSSL=dict(server=dict(certificateFile=self.work / "cert.pem",
+                                     privateKeyFile=self.work / "key.pem", verificationMode="none"))))
 
     def test_tls_and_a_password(self):
         store = ("--store", f"https://profiler@127.0.0.1:{self.tls_port}")
@@ -110,7 +110,9 @@ class Access(DataCase):
         self.assertNotIn("sesame", refusal)
         collector = Collector(self, *store, *trust, *password)
         self.assertEqual(len(collector.get("/api/v1/top").json()), 2)
-        self.assertNotIn("sesame", collector.log() + collector.get("/api/v1/settings").body.decode())
+        settings = collector.get("/api/v1/settings").body.decode()
+        self.assertIn("store-password-file", settings)
+        self.assertNotIn("sesame", collector.log() + settings)
         self.assertFalse((self.data / "stackshift.db").exists())
 
     def test_a_store_that_does_not_fit_is_left_alone(self):

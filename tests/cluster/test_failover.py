@@ -129,12 +129,11 @@ class Failover(FleetCase, SamplingCase, EngineCase):
         for service in SERVICES:
             text = self.stackshift("profile", *self.store, "--service", service, "--format",
                                    "folded").stdout
-            self.assertEqual({stack: int(count) for stack, count in map(str.split, text.splitlines())},
-                             {key[1]: count for key, count in self.expected.items()
-                              if key[0] == service})
+            sent = {key[1]: count for key, count in self.expected.items() if key[0] == service}
+            lines = map(str.split, text.splitlines())
+            self.assertEqual({stack: int(count) for stack, count in lines}, sent)
             points = self.ask("series", *self.store, "--service", service, "--function", "main")
-            self.assertEqual(sum(point["samples"] for point in points),
-                             sum(count for key, count in self.expected.items() if key[0] == service))
+            self.assertEqual(sum(point["samples"] for point in points), sum(sent.values()))
 
     def test_totals_are_exact_and_each_regression_has_one_id(self):
         agent = self.start_agent()

@@ -65,7 +65,8 @@ class Spooled(SamplingCase):
             spool = shutil.copytree(folder / "spool", self.work / folder.name)
             kept = next(spool.iterdir()).read_bytes()
             with FakeCollector() as collector:
-                agent = self.agent("--pid", idle.pid, "--collector", collector.url, "--spool", spool)
+                agent = self.agent("--pid", idle.pid, "--collector", collector.url,
+                                   "--spool", spool)
                 wait_until(lambda: collector.windows, "the window")
                 agent.stop()
                 self.assertTrue(collector.windows[0] and kept.endswith(collector.windows[0]))

@@ -174,8 +174,7 @@ static void the_latest_sighting_that_knows_a_file_places_a_function(void **state
 static void the_best_address_table_stays_whatever_its_size(void **state)
 {
 	static const struct {
-		uint32_t quality;
-		size_t size;
+		uint32_t quality, size;
 		bool is_kept;
 	} offers[] = {
 		{ 1, 65536, true }, { 1, 9, false }, { 3, 40 << 20, true }, { 2, 9, false }

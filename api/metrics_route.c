@@ -168,8 +168,9 @@ static int add_usage(struct exposition *out, struct store *store, struct error *
 	int err = store_usage(store, &usage, error);
 
 	add_value(out, "store_used_bytes", "What the data takes.", (double)usage.used_bytes);
-	add_value(out, "store_room_bytes", "How much more fits before windows are refused.",
-		  (double)usage.room_bytes);
+	if (usage.room_bytes != INT64_MAX)
+		add_value(out, "store_room_bytes", "How much more fits before windows are refused.",
+			  (double)usage.room_bytes);
 	add_value(out, "store_pending_slices", "Parts of windows that wait for compaction.",
 		  (double)usage.pending_slices);
 	return err;

@@ -14,8 +14,8 @@ static const struct usage usage = {
 	"stackshift migrate [--data DIR] --store URL [OPTION...]",
 	"Copies a data folder into ClickHouse, and reads everything back to compare it. The folder is\n"
 	"not changed. A second run copies only what is missing or has changed, so the first can run\n"
-	"beside `serve`; make the last after stopping that. It exits 3 if the folder changed\n"
-	"meanwhile. Other commands refuse the store until a run has exited 0.\n"
+	"beside `serve`; it then exits 3, as it does if the folder changed meanwhile.\n"
+	"Other commands refuse the store until a run has exited 0.\n"
 	"Without --data it creates the tables that a server lacks, as after adding one to a cluster.\n",
 	"  stackshift migrate --data /var/lib/stackshift --store http://clickhouse:8123/stackshift\n"
 	"  stackshift migrate --store 'http://ch1:8123,ch2:8123/stackshift?cluster=profiles'\n",
@@ -61,8 +61,9 @@ static int copy_folder(struct store_options *options, bool as_json, struct error
 		return err;
 	print_report(&report, as_json);
 	if (!report.is_complete) {
-		log_warn("%s changed during the copy; stop what writes to it, and run this again",
-			 folder);
+		log_warn(
+			"%s is served, or changed during the copy; stop what writes to it, and run this again",
+			folder);
 		return EXIT_INCONCLUSIVE;
 	}
 	log_info("the copy is complete; give `serve` the setting store = %s", options->url);

@@ -34,8 +34,8 @@ static int check(const struct serve_settings *settings, struct error *error)
 {
 	int err = access_check_options(&settings->access, error);
 
-	/* With both, the folder holds the cache. */
-	if (!err && !settings->store.url)
+	/* With both, the folder holds the cache. A check by hand lacks systemd's default for it. */
+	if (!err && !settings->store.url && !settings->line.only_checks)
 		err = data_options_check(&settings->store, error);
 	if (!err)
 		err = store_check_layout(settings->store.layout, error);

@@ -5,7 +5,7 @@
 
 struct store_usage {
 	uint64_t used_bytes;	 /* what the data takes; the files may have free room besides */
-	uint64_t room_bytes;	 /* how much more fits before windows are refused */
+	uint64_t room_bytes;	 /* how much more fits before windows are refused; or INT64_MAX */
 	uint64_t log_bytes;	 /* besides the data; it grows while one read lasts */
 	uint64_t pending_slices; /* those that wait for compaction */
 	/* Where the periods start that hold the oldest sums and the oldest detail; 0 if none. */

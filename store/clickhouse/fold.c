@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "store/clickhouse/totals.h"
 #include "store/clickhouse/trees.h"
+#include "store/parts/merge.h"
 #include "store/parts/tree_fold.h"
 
 struct fold {
@@ -101,34 +102,74 @@ static void write_tile(struct fold *fold, enum part_kind kind)
 			 leading, block_s, block_s, ch_total_sums(ch, kind, NULL, fold->condition));
 }
 
-/* Where the detail has expired, nothing is added to what is about to be dropped. */
-static void close_trees(struct fold *fold, struct tree_fold *trees, uint64_t release_id,
-			struct buf *step_rows, struct buf *other_rows)
+/* The trees of one release after the other, as rows. */
+struct tree_writer {
+	struct fold *fold;
+	uint64_t release_id;
+	struct tree_fold open;
+	struct part_list closed;
+	struct buf step_rows, other_rows;
+};
+
+static void tree_writer_clear(struct tree_writer *writer)
 {
-	AUTO_CLEAR(part_list) struct part_list parts = {};
+	tree_fold_clear(&writer->open);
+	part_list_clear(&writer->closed);
+	buf_clear(&writer->step_rows);
+	buf_clear(&writer->other_rows);
+}
 
-	tree_fold_finish(trees, &parts);
-	LIST_EACH(part, &parts) {
-		struct tree_row row = { fold->has_detail ? part->kind : PART_LONG_TREE,
-					fold->service_id,
-					fold->stamp,
-					release_id,
-					fold->has_detail ? part->period : fold->period,
-					.tree = part->chunks.items->bytes };
+/* Where the detail has expired, nothing is added to what is about to be dropped. */
+static void add_tree(struct tree_writer *writer, const struct part *part)
+{
+	struct fold *fold = writer->fold;
+	struct tree_row row = { fold->has_detail ? part->kind : PART_LONG_TREE,
+				fold->service_id,
+				fold->stamp,
+				writer->release_id,
+				fold->has_detail ? part->period : fold->period,
+				.tree = part->chunks.items->bytes };
 
-		ch_add_tree(fold->ch, row.kind == PART_STEP_TREE ? step_rows : other_rows, &row);
-		fold->tree_bytes += row.tree.size;
+	ch_add_tree(fold->ch, row.kind == PART_STEP_TREE ? &writer->step_rows : &writer->other_rows,
+		    &row);
+	fold->tree_bytes += row.tree.size;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part *a = left, *b = right;
+
+	return COMPARE(a->kind, b->kind) ?: COMPARE(a->period, b->period);
+}
+
+/* A period whose stacks did not fit into memory at once has several trees, which become one. */
+static void end_release(struct tree_writer *writer)
+{
+	struct part_list *closed = &writer->closed;
+
+	tree_fold_finish(&writer->open, closed);
+	mem_sort(closed->items, closed->count, sizeof(*closed->items), compare_parts);
+	for (size_t first = 0, end = 0; first < closed->count; first = end) {
+		AUTO_CLEAR(part_list) struct part_list merged = {};
+
+		while (end < closed->count &&
+		       !compare_parts(&closed->items[first], &closed->items[end]))
+			end++;
+		if (end - first > 1 &&
+		    merge_parts(&(struct part_list){ closed->items + first, end - first },
+				writer->open.layout, writer->open.compaction, &merged))
+			ch_fail(writer->fold->ch, -EUCLEAN, "the trees of a fold cannot be merged");
+		add_tree(writer, merged.count ? merged.items : &closed->items[first]);
 	}
+	part_list_clear(closed);
 }
 
 static void write_trees(struct fold *fold)
 {
 	struct ch *ch = fold->ch;
-	AUTO_CLEAR(tree_fold) struct tree_fold trees = { ch->layout, &fold->compaction };
+	AUTO_CLEAR(tree_writer)
+	struct tree_writer writer = { fold, .open = { ch->layout, &fold->compaction } };
 	AUTO_CLEAR(flat_tree) struct flat_tree flat = {};
-	AUTO_CLEAR(buf) struct buf step_rows = {};
-	AUTO_CLEAR(buf) struct buf other_rows = {};
-	uint64_t release_id = 0;
 	size_t count = 0;
 
 	CH_EACH(row, ch, CH_WIDE,
@@ -140,20 +181,22 @@ static void write_trees(struct fold *fold)
 		int64_t start = ch_i64(&row);
 		struct buf tree = ch_bytes(&row);
 
-		if (next_id != release_id || tree_fold_is_full(&trees))
-			close_trees(fold, &trees, release_id, &step_rows, &other_rows);
-		release_id = next_id;
+		if (next_id != writer.release_id)
+			end_release(&writer);
+		if (tree_fold_is_full(&writer.open))
+			tree_fold_finish(&writer.open, &writer.closed);
+		writer.release_id = next_id;
 		if (flat_tree_decode(&flat, tree.data, tree.size))
 			ch_fail(ch, -EUCLEAN, "a slice in %s is damaged", ch->url);
 		else
-			tree_fold_add(&trees, &flat, start);
+			tree_fold_add(&writer.open, &flat, start);
 		count++;
 	}
-	close_trees(fold, &trees, release_id, &step_rows, &other_rows);
+	end_release(&writer);
 	if (count != fold->slices.count)
 		ch_fail(ch, -EIO, "slices in %s changed while they were folded", ch->url);
-	ch_insert_trees(ch, &step_rows);
-	ch_insert_trees(ch, &other_rows);
+	ch_insert_trees(ch, &writer.step_rows);
+	ch_insert_trees(ch, &writer.other_rows);
 }
 
 /* Guards against a replica that lagged, and an insert that was carried out twice or in part. */

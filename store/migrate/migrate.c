@@ -153,6 +153,7 @@ static int migrate_all(struct copier *copier, const struct migration_progress *p
 	static void (*const steps[])(struct copier * copier) = { copy_marks, copy_window_ids,
 								 copy_functions, copy_symbols,
 								 copy_catalog };
+	bool was_served = sqlite_is_served(copier->db);
 	int64_t before, after;
 	int err = read_revision(copier->db, &before, error) ?: run_step(copier, take_target, error);
 
@@ -165,7 +166,8 @@ static int migrate_all(struct copier *copier, const struct migration_progress *p
 	begin_step(copier);
 	report->records = copy_records(copier);
 	err = end_step(copier, error) ?: read_revision(copier->db, &after, error);
-	report->is_complete = !err && after == before;
+	report->is_complete = !err && after == before && !was_served &&
+			      !sqlite_is_served(copier->db);
 	return report->is_complete ? run_step(copier, release_target, error) : err;
 }
 

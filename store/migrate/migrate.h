@@ -6,7 +6,7 @@
 struct migration_report {
 	uint64_t services, samples, records;
 	uint64_t periods_copied, periods_kept; /* each of one service; kept from an earlier run */
-	bool is_complete;		       /* false if the folder changed meanwhile */
+	bool is_complete; /* false if the folder is served, or changed meanwhile */
 };
 
 struct migration_progress {

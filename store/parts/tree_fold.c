@@ -72,6 +72,7 @@ void tree_fold_finish(struct tree_fold *fold, struct part_list *out)
 {
 	close_tree(fold, &fold->step, PART_STEP_TREE);
 	close_tree(fold, &fold->grain, PART_GRAIN_TREE);
-	*out = fold->parts;
-	fold->parts = (struct part_list){};
+	LIST_EACH(part, &fold->parts)
+		*LIST_ADD(out) = *part;
+	fold->parts.count = 0;
 }

@@ -23,7 +23,7 @@ void tree_fold_clear(struct tree_fold *fold);
 bool tree_fold_is_full(const struct tree_fold *fold);
 /* Slices must come in order of their start. */
 void tree_fold_add(struct tree_fold *fold, const struct flat_tree *tree, int64_t start);
-/* Hands the parts over to `out`, which is empty, and leaves the fold ready for more slices. */
+/* Appends the parts to `out`, and leaves the fold ready for more slices. */
 void tree_fold_finish(struct tree_fold *fold, struct part_list *out);
 
 /* Appends a tree as a part, within the compaction's bound, which may change the tree. */

@@ -46,6 +46,7 @@ DEFINE_AUTO(db, struct db, sqlite_close)
 
 /* These have no counterpart in ClickHouse. */
 int sqlite_claim_serving(struct db *db, struct error *error);
+bool sqlite_is_served(const struct db *db);
 int sqlite_backup(struct db *db, const char *folder, struct error *error);
 int sqlite_check(struct db *db, const struct check_visitor *visitor, struct store_inventory *out,
 		 struct error *error);

@@ -11,6 +11,7 @@
 #include "store/samples.h"
 #include "store/sqlite/wal.h"
 
+#define SERVE_LOCK_NAME "serve.lock"
 #define APPLICATION_ID 0x73746b73 /* "stks" */
 
 static const char *const migrations[] = {
@@ -239,7 +240,7 @@ void sqlite_close(struct db *db)
 /* The kernel drops the lock however the process ends, so the file is never stale. */
 int sqlite_claim_serving(struct db *db, struct error *error)
 {
-	AUTO_FREE char *path = xasprintf("%s/serve.lock", db->location);
+	AUTO_FREE char *path = xasprintf("%s/" SERVE_LOCK_NAME, db->location);
 	struct claim claim = {};
 	int err = lock_path(path, O_CREAT, LOCK_EX | LOCK_NB, &claim.fd, error);
 
@@ -252,6 +253,14 @@ int sqlite_claim_serving(struct db *db, struct error *error)
 	if (!err)
 		*LIST_ADD(&db->claims) = claim;
 	return err;
+}
+
+bool sqlite_is_served(const struct db *db)
+{
+	AUTO_FREE char *path = xasprintf("%s/" SERVE_LOCK_NAME, db->location);
+	AUTO_CLOSE int lock = -1;
+
+	return lock_path(path, 0, LOCK_SH | LOCK_NB, &lock, NULL) == -EWOULDBLOCK;
 }
 
 int sqlite_claim(struct db *db, const char *service, struct error *error)

@@ -95,7 +95,8 @@ class Access(DataCase):
         self.server = self.enterContext(Server(
             self.work / "server", users={"profiler": "open sesame"}, https_port=self.tls_port,
             openSSL=dict(server=dict(certificateFile=self.work / "cert.pem",
-                                     privateKeyFile=self.work / "key.pem", verificationMode="none"))))
+                                     privateKeyFile=self.work / "key.pem",
+                                     verificationMode="none"))))
 
     def test_tls_and_a_password(self):
         store = ("--store", f"https://profiler@127.0.0.1:{self.tls_port}")
@@ -130,6 +131,16 @@ class Access(DataCase):
         self.assertIn("its own tools", self.refused("backup", "--store", url, self.work / "copy"))
         self.server.sql("INSERT INTO cpu.facts (kind, version) VALUES (1, 999)")
         self.assertIn("newer stackshift", self.refused("top", "--store", url))
+
+    def test_a_copy_of_a_folder_that_is_still_served_is_not_complete(self):
+        store = ("--store", self.server.url("cpu"))
+        collector = Collector(self)
+        self.load("main;work 3\n")
+        self.assertFalse(self.ask("migrate", "--data", self.data, *store, code=3)["complete"])
+        self.assertIn("`stackshift migrate` again", self.refused("top", *store))
+        collector.stop()
+        self.assertEqual(self.ask("migrate", "--data", self.data, *store)["periods_kept"], 1)
+        self.assertEqual(self.ask("top", *store), self.ask("top", "--data", self.data))
 
     def test_check_finds_sums_that_are_missing(self):
         store = ("--store", self.server.url("cpu"))

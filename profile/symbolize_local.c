@@ -55,7 +55,8 @@ static int find_local(struct table_source *source, const char *build_id, const c
 	if (!build_id_is_valid(build_id))
 		return 0;
 
-	uint32_t position = idmap_add(&known->by_build, hash_text(build_id, 0),
+	/* A build id leaves out the symbol table, so files that differ only in names share one. */
+	uint32_t position = idmap_add(&known->by_build, hash_text(path, hash_text(build_id, 0)),
 				      (uint32_t)known->tables.count);
 	if (position == known->tables.count)
 		*LIST_ADD(&known->tables) = read_table(local, build_id, path);

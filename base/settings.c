@@ -195,8 +195,6 @@ static int read_others(struct settings_reader *reader, const char *config)
 
 static int check_required(const struct settings_reader *reader)
 {
-	const struct settings_home *home = reader->usage->home;
-
 	LIST_EACH(slot, &reader->slots) {
 		const struct setting *setting = slot->setting;
 
@@ -206,10 +204,8 @@ static int check_required(const struct settings_reader *reader)
 			return error_set(reader->error, -EBADMSG, "%s: this section needs %s: %s",
 					 reader->line->sections.items[slot->section - 1].origin,
 					 setting->name, setting->help);
-		/* Whoever checks the settings by hand lacks what systemd will supply. */
-		if (!reader->line->only_checks || strcmp(setting->name, home->state_setting) != 0)
-			return error_set(reader->error, -EINVAL, "--%s %s is required: %s",
-					 setting->name, setting_value_name(setting), setting->help);
+		return error_set(reader->error, -EINVAL, "--%s %s is required: %s", setting->name,
+				 setting_value_name(setting), setting->help);
 	}
 	return 0;
 }

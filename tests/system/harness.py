@@ -1,6 +1,7 @@
 """What every system test needs: the built programs, a scratch folder, git, and child processes."""
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -20,6 +21,8 @@ for variable in list(os.environ):
             variable in ("NOTIFY_SOCKET", "STATE_DIRECTORY", "CREDENTIALS_DIRECTORY")):
         del os.environ[variable]
 os.environ["STACKSHIFT_CONFIG_DIR"] = "/nonexistent"
+# A shell starts background jobs with SIGINT ignored, which the tests' children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "sampling needs root")
 needs_mounts = unittest.skipIf(

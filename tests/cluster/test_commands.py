@@ -111,7 +111,7 @@ class Access(DataCase):
         self.assertNotIn("sesame", refusal)
         collector = Collector(self, *store, *trust, *password)
         self.assertEqual(len(collector.get("/api/v1/top").json()), 2)
-        settings = collector.get("/api/v1/settings").body.decode()
+        settings = self.stackshift("serve", "--check-config", *store, *trust, *password).stdout
         self.assertIn("store-password-file", settings)
         self.assertNotIn("sesame", collector.log() + settings)
         self.assertFalse((self.data / "stackshift.db").exists())

@@ -189,6 +189,37 @@ static void slices_stay_until_a_settled_fold_holds_them(void **state)
 	}
 }
 
+/* Each window has more call paths than a fold keeps in memory. */
+static void a_large_fold_leaves_one_tree_for_a_grain(void **state)
+{
+	struct store *store = SCRATCH(state)->store;
+	AUTO(calltree) struct calltree *tree = calltree_new();
+	struct audit audit;
+
+	for (uint64_t i = 0; i < 600000; i++) {
+		uint32_t leaf = calltree_child(
+			tree, calltree_child(tree, CALLTREE_ROOT, 1 + i % 1000), 1 + i / 1000);
+
+		tree->nodes.items[leaf].self_ns = SAMPLE_NS;
+	}
+	for (int64_t start = BEGIN; start < BEGIN + 120; start += 60) {
+		struct window window = { {}, "web", start, start + 60 };
+
+		sample_window_add(&window, "shop", "1", tree);
+		assert_int_equal(store_append(store, &window, 1, &(struct function_list){}, NULL),
+				 0);
+		window_clear(&window);
+	}
+	assert_int_equal(compact(store), 0);
+	assert_int_equal(audit_period(store, "shop", BEGIN, &audit, NULL, NULL), 0);
+	assert_int_equal(audit.stacks_ns, 1200000 * SAMPLE_NS);
+	ch_begin(store->clickhouse, CH_QUICK);
+	assert_int_equal(ch_get(store->clickhouse, "SELECT count() FROM trees WHERE kind = %d",
+				PART_GRAIN_TREE),
+			 1);
+	assert_int_equal(ch_end(store->clickhouse, NULL), 0);
+}
+
 struct rivalry {
 	struct store *store;
 	int64_t number;
@@ -341,6 +372,7 @@ int main(void)
 		STORE_TEST(a_window_counts_once_wherever_its_first_delivery_ended),
 		STORE_TEST(a_fold_that_ends_anywhere_changes_no_sum),
 		STORE_TEST(slices_stay_until_a_settled_fold_holds_them),
+		STORE_TEST(a_large_fold_leaves_one_tree_for_a_grain),
 		STORE_TEST(a_rival_between_any_two_writes_changes_no_sum),
 		STORE_TEST(retention_hides_at_once_and_drops_partitions_later),
 		STORE_TEST(a_silent_handle_loses_its_duty_and_its_claims),

@@ -11,14 +11,11 @@ struct hash128 {
 #define HASH64_TEXT_SIZE 17
 #define HASH128_TEXT_SIZE 33
 
-/*
- * A seed has to be 0 or itself a hash. XXH3 merely xors it into a short input, so two small seeds
- * collide on inputs that differ by as little. hash_pair makes a seed, or a key, of numbers.
- */
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed);
 /* Chain calls through seed to hash several fields: ("ab", "c") differs from ("a", "bc"). */
 uint64_t hash_text(const char *text, uint64_t seed);
 struct hash128 hash_wide(const void *data, size_t size, uint64_t seed);
+/* A key, or a seed, of two numbers. */
 uint64_t hash_pair(uint64_t first, uint64_t second);
 
 /* Writes 2 * size lower-case digits and a NUL; returns out. */

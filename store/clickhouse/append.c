@@ -52,8 +52,7 @@ static void mark_duplicates(struct ch *ch, struct window *windows, size_t count)
 	}
 	CH_EACH(row, ch, 0, "SELECT window_id, start_s FROM windows WHERE %s AND %s AND %s",
 		ch_in_ids(ch, "period_s", periods, count), ch_in_ids(ch, "start_s", starts, count),
-		ch_in_ids(ch, "window_id", ids, count))
-	{
+		ch_in_ids(ch, "window_id", ids, count)) {
 		uint64_t id = ch_u64(&row);
 
 		idmap_add(&stored, key_of(id, ch_i64(&row)), (uint32_t)stored.count);

@@ -42,8 +42,7 @@ void ch_doubt_builds(struct ch *ch)
 static void read_news(struct ch *ch, struct ch_builds *builds, int64_t now)
 {
 	CH_EACH(row, ch, 0, "SELECT DISTINCT scope FROM facts WHERE kind = %d AND version >= %lu",
-		FACT_BUILD_NEWS, ch_stamp_at(builds->asked - CH_WRITE_LIMIT_S))
-	{
+		FACT_BUILD_NEWS, ch_stamp_at(builds->asked - CH_WRITE_LIMIT_S)) {
 		uint32_t at = idmap_get(&builds->positions, ch_name_id(ch_text(&row)));
 
 		if (at != IDMAP_NONE)
@@ -87,8 +86,7 @@ static void read_releases(struct ch *ch, const char *build_id, struct release_li
 	CH_EACH(row, ch, 0,
 		"SELECT name FROM facts WHERE kind = %d AND scope = %s GROUP BY name"
 		" ORDER BY max(version) DESC",
-		FACT_BUILD, ch_quote(ch, build_id))
-	{
+		FACT_BUILD, ch_quote(ch, build_id)) {
 		AUTO_FREE char *service = xstrdup(ch_text(&row));
 		char *release = service;
 

@@ -51,8 +51,7 @@ int ch_list_services(struct ch *ch, struct service_list *out, struct error *erro
 		" WHERE kind IN (%d, %d, %d) OR kind = %d AND name = '" MARK_RENAMES
 		"' GROUP BY scope",
 		FACT_FIRST_SEEN, FACT_LAST_SEEN, FACT_SERVICE, FACT_MARK, FACT_FIRST_SEEN,
-		FACT_LAST_SEEN, FACT_SERVICE, FACT_MARK)
-	{
+		FACT_LAST_SEEN, FACT_SERVICE, FACT_MARK) {
 		struct service service = { strtab_keep(&out->texts, ch_text(&row)) };
 		int64_t first_seen = ch_i64(&row);
 

@@ -211,7 +211,7 @@ uint64_t ch_get(struct ch *ch, const char *format, ...)
 
 	FORMATTED(sql, format);
 	CH_EACH(row, ch, 0, "%s", sql)
-	value = ch_u64(&row);
+		value = ch_u64(&row);
 	return value;
 }
 

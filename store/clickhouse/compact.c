@@ -65,8 +65,7 @@ static void find_jobs(struct ch *ch, const struct compaction *compaction, struct
 	int64_t settled = compaction->now - ch->layout.grain_s - SETTLING_STEPS * ch->layout.step_s;
 	AUTO_CLEAR(id_list) struct id_list services = {};
 
-	CH_EACH(row, ch, 0, "SELECT DISTINCT service_id FROM slices")
-	{
+	CH_EACH(row, ch, 0, "SELECT DISTINCT service_id FROM slices") {
 		uint64_t service_id = ch_u64(&row);
 
 		if (is_mine(ch, service_id))
@@ -82,8 +81,7 @@ static void find_jobs(struct ch *ch, const struct compaction *compaction, struct
 		"SELECT service_id, grain_s FROM slices WHERE %s GROUP BY service_id, grain_s"
 		" HAVING count() >= %d OR grain_s <= %ld OR min(piece) < %lu ORDER BY service_id, grain_s",
 		pending, compaction->batch_slices ? CH_FOLD_SLICES : 0, settled,
-		ch_stamp_at(ch_now_s(ch) - LONGEST_WAIT_S))
-	{
+		ch_stamp_at(ch_now_s(ch) - LONGEST_WAIT_S)) {
 		uint64_t service_id = ch_u64(&row);
 
 		add_job(ch, jobs, service_id, ch_i64(&row));
@@ -98,8 +96,7 @@ static bool is_spent(struct ch *ch, const struct partition *partition)
 	CH_EACH(row, ch, 0,
 		"SELECT min(start_s), max(start_s) + 1 FROM slices WHERE period_s = %ld"
 		" GROUP BY intDiv(start_s, %ld)",
-		partition->period, layout_period_s(ch->layout))
-	{
+		partition->period, layout_period_s(ch->layout)) {
 		struct scope scope = ch_scope(ch, NULL, (struct span){ ch_i64(&row) });
 
 		scope.span.to = ch_i64(&row);

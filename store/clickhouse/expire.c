@@ -65,8 +65,7 @@ static void roll_up(struct reaper *reaper, uint64_t service_id, int64_t period)
 	CH_EACH(row, ch, CH_WIDE,
 		"SELECT release_id, tree FROM trees WHERE kind = %d AND %s AND %s"
 		" ORDER BY release_id, time_s, fold",
-		PART_GRAIN_TREE, own, ch_view_committed(ch, scope, "period_s"))
-	{
+		PART_GRAIN_TREE, own, ch_view_committed(ch, scope, "period_s")) {
 		uint64_t release_id = ch_u64(&row);
 
 		if (tree && (release_id != rolled.release_id ||
@@ -90,8 +89,7 @@ static void retire_grain_trees(struct reaper *reaper, const struct partition *pa
 
 	CH_EACH(row, ch, 0,
 		"SELECT DISTINCT service_id FROM trees WHERE kind = %d AND period_s = %ld",
-		PART_GRAIN_TREE, partition->period)
-	{
+		PART_GRAIN_TREE, partition->period) {
 		uint64_t service_id = ch_u64(&row);
 
 		if (!is_stopped(reaper))
@@ -131,7 +129,7 @@ static void find_kept_periods(struct reaper *reaper, int64_t before, struct id_l
 		" SELECT DISTINCT toInt64(intDiv(start_s, %ld) * %ld) FROM slices WHERE start_s < %ld AND %s",
 		before, ch_view_kept(ch, "period_s", "stamp"), reaper->period_s, reaper->period_s,
 		before, ch_view_kept(ch, "start_s", "piece"))
-	*LIST_ADD(out) = ch_u64(&row);
+		*LIST_ADD(out) = ch_u64(&row);
 }
 
 static bool is_void(const struct reaper *reaper, const struct partition *partition,
@@ -201,7 +199,7 @@ static void delete_symbols(struct ch *ch, int64_t unused_before)
 		"SELECT scope FROM facts WHERE kind = %d GROUP BY scope HAVING max(version) < %ld"
 		" LIMIT %d",
 		FACT_BUILD_USE, unused_before, BUILDS_AT_ONCE)
-	strtab_add(&builds, ch_text(&row));
+		strtab_add(&builds, ch_text(&row));
 	if (strtab_count(&builds) == 1)
 		return;
 	ch_delete_rows(ch, "symbols",

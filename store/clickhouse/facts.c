@@ -44,8 +44,8 @@ void facts_read(struct ch *ch, struct facts *out, const char *condition, ...)
 	va_end(args);
 
 	CH_EACH(row, ch, 0,
-		"SELECT kind, scope, name, version, numbers, text FROM facts FINAL WHERE %s", where)
-	{
+		"SELECT kind, scope, name, version, numbers, text FROM facts FINAL WHERE %s",
+		where) {
 		struct fact fact = { ch_u8(&row) };
 
 		fact.scope = ch_text(&row);

@@ -28,8 +28,7 @@ uint64_t ch_read_head(struct ch *ch, uint64_t service_id, int64_t period, struct
 	CH_EACH(row, ch, 0,
 		"SELECT stamp, folds FROM heads WHERE service_id = %lu AND period_s = %ld"
 		" ORDER BY stamp DESC LIMIT 1",
-		service_id, period)
-	{
+		service_id, period) {
 		stamp = ch_u64(&row);
 		for (struct cursor ids = ch_array(&row); cursor_left(&ids);)
 			*LIST_ADD(folds) = cursor_u64(&ids);
@@ -77,7 +76,7 @@ static void choose_slices(struct fold *fold, struct span span, const struct id_l
 		"SELECT slice_id, start_s, cpu_ns, checksum, seat_id FROM slices FINAL WHERE %s"
 		" ORDER BY start_s LIMIT %d",
 		pending, CH_FOLD_SLICES)
-	add_slice(fold, &row);
+		add_slice(fold, &row);
 	fold->condition =
 		ch_format(ch, "%s AND start_s >= %ld AND start_s < %ld AND %s", scope.services,
 			  fold->span.from, fold->span.to,
@@ -175,8 +174,7 @@ static void write_trees(struct fold *fold)
 	CH_EACH(row, ch, CH_WIDE,
 		"SELECT release_id, start_s, tree FROM slices FINAL WHERE %s"
 		" ORDER BY release_id, start_s, slice_id",
-		fold->condition)
-	{
+		fold->condition) {
 		uint64_t next_id = ch_u64(&row);
 		int64_t start = ch_i64(&row);
 		struct buf tree = ch_bytes(&row);

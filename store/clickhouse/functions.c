@@ -54,8 +54,7 @@ static void get_some(struct ch *ch, const uint64_t *ids, size_t count, struct fu
 	AUTO_CLEAR(function_list) struct function_list found = {};
 	AUTO_CLEAR(idmap) struct idmap positions = {};
 
-	CH_EACH(row, ch, 0, SELECT_FUNCTIONS "%s GROUP BY id", ch_in_ids(ch, "id", ids, count))
-	{
+	CH_EACH(row, ch, 0, SELECT_FUNCTIONS "%s GROUP BY id", ch_in_ids(ch, "id", ids, count)) {
 		struct function function = read_function(&row);
 
 		idmap_add(&positions, function.id, (uint32_t)found.count);
@@ -95,8 +94,7 @@ int ch_find_functions(struct ch *ch, const char *name, enum name_match match, si
 		match == NAME_EQUALS ?
 			ch_format(ch, "name = %s", quoted) :
 			ch_format(ch, "position(lower(name), lower(%s)) > 0", quoted),
-		MIN(limit, UINT32_MAX) + ch->renames.pairs.count)
-	{
+		MIN(limit, UINT32_MAX) + ch->renames.pairs.count) {
 		struct function function = read_function(&row);
 
 		if (renames_apply(&ch->renames, function.id) == function.id && found++ < limit)
@@ -110,8 +108,7 @@ int ch_list_unnamed(struct ch *ch, const char *build_id, struct function_list *o
 {
 	ch_begin(ch, CH_SLOW);
 	CH_EACH(row, ch, 0, SELECT_FUNCTIONS "bitAnd(flags, %d) != 0 AND variant = %s GROUP BY id",
-		FRAME_FLAG_UNNAMED, ch_quote(ch, build_id))
-	{
+		FRAME_FLAG_UNNAMED, ch_quote(ch, build_id)) {
 		struct function function = read_function(&row);
 
 		function_list_add(out, &function);
@@ -177,6 +174,6 @@ int ch_find_services(struct ch *ch, const uint64_t *functions, size_t count,
 		strtab_add(&ids, fact_id(*function, id));
 	CH_EACH(row, ch, 0, "SELECT DISTINCT name FROM facts WHERE kind = %d AND %s ORDER BY name",
 		FACT_SAMPLED, ch_in_texts(ch, "scope", &ids))
-	LIST_ADD(out)->name = strtab_keep(&out->texts, ch_text(&row));
+		LIST_ADD(out)->name = strtab_keep(&out->texts, ch_text(&row));
 	return ch_end(ch, error);
 }

@@ -165,7 +165,7 @@ static void find_others(struct ch *ch, const char *name, uint64_t since, struct 
 		" GROUP BY holder HAVING argMax(until_s, stamp) > %ld OR max(stamp) > %lu",
 		timestamp_floor(now, DAY_S) - DAY_S, ch_quote(ch, name), ch->leases->holder, now,
 		since)
-	*LIST_ADD(out) = ch_u64(&row);
+		*LIST_ADD(out) = ch_u64(&row);
 }
 
 static bool has_rival(struct ch *ch, const char *name, uint64_t since)

@@ -56,7 +56,7 @@ int ch_clone(const struct ch *ch, struct ch **out, struct error *error)
 static void read_version(struct ch *ch)
 {
 	CH_EACH(row, ch, CH_NO_DATABASE, "SELECT version()")
-	ch->major_version = (unsigned)strtoul(ch_text(&row), NULL, 10);
+		ch->major_version = (unsigned)strtoul(ch_text(&row), NULL, 10);
 	if (!ch->major_version)
 		ch_fail(ch, -EIO, "%s does not answer as ClickHouse does", ch->url);
 }
@@ -75,8 +75,7 @@ static void read_cluster(struct ch *ch, const char *name)
 	CH_EACH(row, ch, CH_NO_DATABASE,
 		"SELECT toUInt64(max(shard_weight)), count() FROM system.clusters WHERE cluster = %s"
 		" GROUP BY shard_num",
-		ch_quote(ch, name))
-	{
+		ch_quote(ch, name)) {
 		uint64_t weight = ch_u64(&row), replicas = ch_u64(&row);
 
 		ch->weight += (unsigned)MIN(weight, MAX_WEIGHT + 1);

@@ -26,8 +26,7 @@ void ch_list_partitions(struct ch *ch, struct partitions *out)
 	CH_EACH(row, ch, 0,
 		"SELECT table, partition_id, sum(rows), sum(bytes_on_disk) FROM %s"
 		" WHERE database = '%s' AND active GROUP BY table, partition_id",
-		ch->cluster ? "parts" : "system.parts", ch->address.database)
-	{
+		ch->cluster ? "parts" : "system.parts", ch->address.database) {
 		const char *table = ch_text(&row), *id = ch_text(&row), *dash = strchr(id, '-');
 		size_t length = strlen(table) -
 				(text_ends_with(table, "_local") ? strlen("_local") : 0);

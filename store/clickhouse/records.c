@@ -85,8 +85,7 @@ int ch_scan_records(struct ch *ch, const struct records_query *query,
 		" WHERE is_removed = 0 AND is_open >= %d"
 		" AND time_s >= toInt64('%ld') AND time_s < toInt64('%ld') ORDER BY time_s, service, id",
 		query->without_bodies ? "''" : "body", keys_of(ch, query), query->only_open,
-		query->from, query->to)
-	{
+		query->from, query->to) {
 		struct record record = { query->collection, ch_text(&row) };
 
 		record.service = ch_text(&row);

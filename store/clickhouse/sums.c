@@ -206,7 +206,7 @@ static void scan_kind(struct scan *scan, enum part_kind kind, struct span span)
 			ch_total_cells(ch, kind, "service_id, toUInt64(0)",
 				       ch_format(ch, "%s%s", slices, release_condition(scan))),
 			needs_order ? " ORDER BY service_id, step" : "")
-	add_cell(scan, &row);
+			add_cell(scan, &row);
 	pass_batch(scan);
 
 	scan->is_pending = false;
@@ -218,7 +218,7 @@ static void scan_kind(struct scan *scan, enum part_kind kind, struct span span)
 		scope.services, span.from, span.to, release_condition(scan),
 		ch_view_committed(ch, scope, "period_s"),
 		needs_order ? " ORDER BY service_id, time_s" : "")
-	add_cell(scan, &row);
+		add_cell(scan, &row);
 	pass_batch(scan);
 }
 

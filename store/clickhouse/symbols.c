@@ -19,8 +19,7 @@ static struct stored_table find_best(struct ch *ch, const char *build_id)
 		"SELECT quality, stamp, total_bytes FROM symbols WHERE build_id = %s"
 		" GROUP BY quality, stamp, total_bytes HAVING uniqExact(number) * %d > total_bytes"
 		" ORDER BY quality DESC, stamp LIMIT 1",
-		ch_quote(ch, build_id), PIECE_BYTES)
-	{
+		ch_quote(ch, build_id), PIECE_BYTES) {
 		best.quality = ch_u32(&row);
 		best.stamp = ch_u64(&row);
 		best.size = ch_u64(&row);
@@ -74,8 +73,7 @@ static uint32_t read_table(struct ch *ch, const char *build_id, struct buf *tabl
 	CH_EACH(row, ch, CH_WIDE,
 		"SELECT bytes FROM symbols WHERE build_id = %s AND quality = %u AND stamp = %lu"
 		" ORDER BY number LIMIT 1 BY number",
-		ch_quote(ch, build_id), best.quality, best.stamp)
-	{
+		ch_quote(ch, build_id), best.quality, best.stamp) {
 		struct buf piece = ch_bytes(&row);
 
 		buf_add(table, piece.data, piece.size);

@@ -138,6 +138,6 @@ int ch_read_stacks(struct ch *ch, const struct stacks_query *query, struct callt
 	if (slices)
 		CH_EACH(row, ch, CH_WIDE, "SELECT tree FROM slices FINAL WHERE %s AND %s", slices,
 			reader.release)
-	ch_decode_tree(ch, ch_bytes(&row), reader.renames, tree);
+			ch_decode_tree(ch, ch_bytes(&row), reader.renames, tree);
 	return ch_end(ch, error);
 }

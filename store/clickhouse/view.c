@@ -39,10 +39,9 @@ static void read_horizons(struct ch *ch, struct ch_view *view)
 		"SELECT arrayJoin(arrayFilter(f -> f >= %lu, argMax(folds, stamp))) FROM heads"
 		" WHERE stamp >= %lu GROUP BY service_id, period_s",
 		view->folds.before, view->folds.before)
-	*LIST_ADD(&view->folds.since) = ch_u64(&row);
+		*LIST_ADD(&view->folds.since) = ch_u64(&row);
 	CH_EACH(row, ch, 0, "SELECT DISTINCT grain_s, piece * (piece >= %lu) FROM slices",
-		view->pieces.before)
-	{
+		view->pieces.before) {
 		uint64_t grain = ch_u64(&row), piece = ch_u64(&row);
 
 		add_once(&view->grains, &seen, grain);

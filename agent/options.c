@@ -70,7 +70,7 @@ static const struct setting fixed_settings[] = {
 	{ "check-unwinder", parse_flag, FIELD(profiler.check_unwinder), NULL,
 	  "repeat every step with libunwind and count differences" },
 	{ "remove-perf-maps", parse_flag, FIELD(profiler.removes_perf_maps), NULL,
-	  "delete a process's perf map once it or the agent ends" },
+	  "delete a process's perf map once the process has ended" },
 	{ "ready-fd", parse_count, FIELD(ready_fd), NULL,
 	  "write a newline to this descriptor once sampling" },
 	{},

@@ -321,12 +321,14 @@ int profiler_new(const struct profiler_options *options, struct writer *writer,
 	err = sampler_new(&options->sampler, &profiler->sampler, error);
 	if (err)
 		return err;
-	profiler->runtimes = runtimes_new(sampler_program(profiler->sampler),
+
+	struct program *program = sampler_program(profiler->sampler);
+	profiler->runtimes = runtimes_new(program, program_known_codes(program),
 					  options->removes_perf_maps);
 	profiler->processes = processes_new(profiler->images, profiler->runtimes, profiler->namer);
 	profiler->drained_ns = profiler->budgeted_ns = clock_monotonic_ns();
 	profiler->budgeted_cpu_ns = sampling_cpu_ns(profiler);
-	profiler->window.program = sampler_program(profiler->sampler);
+	profiler->window.program = program;
 	profiler->window.on_binary = on_binary;
 	profiler->window.context = profiler;
 	open_window(profiler, profiler->drained_ns);

@@ -72,7 +72,8 @@ static uint32_t user_frame(struct window *window, const struct user_frame *frame
 		return known;
 
 	struct profile_frame added = { frame->offset, frame->function_start, image->window_module };
-	return idmap_add(&window->user_frames, key, profile_add_frame(window->profile, &added));
+	return idmap_add(&window->user_frames, key,
+			 profile_add_distinct_frame(window->profile, &added));
 }
 
 static uint32_t kernel_frame(struct window *window, uint64_t address)

@@ -7,20 +7,10 @@
 
 static const char digits[] = "0123456789abcdef";
 
-/*
- * XXH3 only xors its seed into a short input, so inputs and seeds that are both close collide.
- * This is SplitMix64's finish: one to one, and 0 stays 0.
- */
-static uint64_t scatter(uint64_t seed)
-{
-	seed = (seed ^ seed >> 30) * 0xbf58476d1ce4e5b9;
-	seed = (seed ^ seed >> 27) * 0x94d049bb133111eb;
-	return seed ^ seed >> 31;
-}
-
+/* XXH3 only xors its seed into a short input, so inputs and seeds that are both close collide. */
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed)
 {
-	return XXH3_64bits_withSeed(data, size, scatter(seed));
+	return XXH3_64bits_withSeed(data, size, hash_scatter(seed));
 }
 
 uint64_t hash_text(const char *text, uint64_t seed)
@@ -40,7 +30,7 @@ struct hash128 hash_wide(const void *data, size_t size, uint64_t seed)
 	XXH128_canonical_t canonical;
 	struct hash128 hash;
 
-	XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(data, size, scatter(seed)));
+	XXH128_canonicalFromHash(&canonical, XXH3_128bits_withSeed(data, size, hash_scatter(seed)));
 	memcpy(hash.bytes, canonical.digest, sizeof(hash.bytes));
 	return hash;
 }
@@ -57,11 +47,6 @@ char *hex_format(const void *data, size_t size, char *out)
 	return out;
 }
 
-static unsigned digit_value(char digit)
-{
-	return digit <= '9' ? (unsigned)(digit - '0') : (unsigned)((digit | 0x20) - 'a' + 10);
-}
-
 int hex_parse(const char *text, void *out, size_t size)
 {
 	uint8_t *bytes = out;
@@ -69,6 +54,6 @@ int hex_parse(const char *text, void *out, size_t size)
 	if (strspn(text, "0123456789abcdefABCDEF") != 2 * size || text[2 * size])
 		return -EINVAL;
 	for (size_t i = 0; i < size; i++)
-		bytes[i] = (uint8_t)(digit_value(text[2 * i]) << 4 | digit_value(text[2 * i + 1]));
+		bytes[i] = (uint8_t)(hex_digit(text[2 * i]) << 4 | hex_digit(text[2 * i + 1]));
 	return 0;
 }

@@ -8,6 +8,16 @@
 /* A string object with its header: a name or path of over 900 ASCII characters. */
 #define PYTHON_STRING_MAX_BYTES 1024
 
+/*
+ * A code object's key is a hash of its process, its address and these bytes of it, which hold its
+ * sizes, its first line, the addresses of its constants and names, and from 3.12 on a serial
+ * number.
+ */
+#define PYTHON_KEY_START 16
+#define PYTHON_KEY_END 120
+/* The agent puts a key at its remainder in a table of this size once it has that code's names. */
+#define PYTHON_KNOWN_CODES 16384
+
 /* Offsets that all known versions share. */
 #define PYTHON_OBJECT_TYPE 8
 #define PYTHON_TYPE_BASIC_SIZE 32
@@ -51,6 +61,7 @@ enum python_frame_flag {
 	/* As the last frame that had any. */
 	PYTHON_FRAME_SAME_CODE = 4,
 	PYTHON_FRAME_SAME_FILE = 8,
+	PYTHON_FRAME_KNOWN = 16, /* its key is in the table, so it has no strings */
 };
 
 /* The string objects of the name and the file follow. A size is 0 if one could not be read. */
@@ -59,4 +70,5 @@ struct python_frame {
 	__u32 line; /* the function's first */
 	__u32 flags;
 	__u32 name_bytes, file_bytes; /* multiples of 8 */
+	__u64 key;
 };

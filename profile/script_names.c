@@ -22,7 +22,24 @@ uint32_t script_cut_line(char *location)
 	return line;
 }
 
-/* Both a name and a path may hold spaces. */
+char *script_strip_address(char *location)
+{
+	char *host = *location == '/' ? NULL : strstr(location, "://");
+
+	if (text_starts_with(location, "data:")) {
+		location[strlen("data:")] = 0;
+	} else if (host) {
+		host += strlen("://");
+		host[strcspn(host, "?#")] = 0;
+
+		const char *at = memrchr(host, '@', strcspn(host, "/"));
+		if (at)
+			memmove(host, at + 1, strlen(at));
+	}
+	return location + (text_starts_with(location, "file://") ? strlen("file://") : 0);
+}
+
+/* Both a name and a path may hold spaces. V8 cuts a long line short, and so drops its numbers. */
 static char *find_location(const char *text)
 {
 	static const char *const starts[] = { " data:", " file:", " /" };
@@ -34,7 +51,8 @@ static char *find_location(const char *text)
 		first = space && (!first || space < first) ? space : first;
 	}
 	first = first ?: strrchr(text, ' ');
-	return first && find_number(first) ? first + 1 : NULL;
+	return first && (find_number(first) || text_starts_with(first, " data:")) ? first + 1 :
+										    NULL;
 }
 
 const char *script_split_v8(char *text, char **location)

@@ -61,6 +61,8 @@ struct rule;
 
 /*
  * Works out the unwind rule of code that has no table, by following it from the instruction at
- * offset to a return. False if there is none to be reached.
+ * offset to a return. False if there is none to be reached. leaves_by_jump is for code that mostly
+ * ends in an indirect jump, where the first one settles it.
  */
-bool arch_derive_rule(code_reader *read_code, void *context, uint64_t offset, struct rule *out);
+bool arch_derive_rule(code_reader *read_code, void *context, uint64_t offset, bool leaves_by_jump,
+		      struct rule *out);

@@ -287,7 +287,8 @@ static bool make_rule(const struct path *path, struct rule *out)
 	return true;
 }
 
-bool arch_derive_rule(code_reader *read_code, void *context, uint64_t offset, struct rule *out)
+bool arch_derive_rule(code_reader *read_code, void *context, uint64_t offset, bool leaves_by_jump,
+		      struct rule *out)
 {
 	struct search search = { .read_code = read_code, .context = context, .open_count = 1 };
 	bool found = false;
@@ -297,7 +298,7 @@ bool arch_derive_rule(code_reader *read_code, void *context, uint64_t offset, st
 	for (int number = 0; number < GENERAL_REGISTERS; number++)
 		search.open[0].registers[number] = (struct value){ ADDRESS, number };
 
-	while (search.open_count && !found) {
+	while (search.open_count && !found && !(leaves_by_jump && search.has_jump)) {
 		struct path path = take_best(&search);
 
 		found = follow(&search, &path) && make_rule(&path, out);

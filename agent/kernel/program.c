@@ -155,6 +155,11 @@ void program_set_python(struct program *program, pid_t pid, const struct python_
 	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.pythons), &pid, layout, BPF_ANY);
 }
 
+__u64 *program_known_codes(struct program *program)
+{
+	return program->bpf->bss->known_codes;
+}
+
 void program_forget_exclusions(struct program *program)
 {
 	int fd = bpf_map__fd(program->bpf->maps.policies);

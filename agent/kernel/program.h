@@ -38,6 +38,8 @@ void program_set_weight(struct program *program, int64_t weight_ns);
 void program_set_policy(struct program *program, pid_t pid, const struct policy *policy);
 /* Takes effect with POLICY_PYTHON, and while the process has no policy. */
 void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout);
+/* The table of PYTHON_KNOWN_CODES keys, which BPF reads at any time. */
+__u64 *program_known_codes(struct program *program);
 /* The processes with POLICY_EXCLUDE are sampled again, as ones that have no policy. */
 void program_forget_exclusions(struct program *program);
 

@@ -63,16 +63,30 @@ static void settle(struct code_index *index)
 	index->visits = 0;
 }
 
-void code_index_add(struct code_index *index, struct code_range range)
+static void widen(struct code_span *span, const struct code_ranges *ranges, size_t first,
+		  size_t end)
 {
+	if (first == end)
+		return;
+
+	const struct code_range *last = &ranges->items[end - 1];
+	span->start = MIN(span->start, ranges->items[first].start);
+	span->end = MAX(span->end, last->start + last->size);
+}
+
+struct code_span code_index_add(struct code_index *index, struct code_range range)
+{
+	struct code_span changed = { range.start, range.start + range.size };
 	struct code_ranges *recent = &index->recent;
 	size_t end, first = find_overlapped(&index->settled, range, &end);
 
+	widen(&changed, &index->settled, first, end);
 	index->visits += end - first;
 	while (first < end)
 		index->settled.items[first++].size = 0;
 
 	first = find_overlapped(recent, range, &end);
+	widen(&changed, recent, first, end);
 	LIST_RESERVE(recent, 1);
 	memmove(recent->items + first + 1, recent->items + end,
 		(recent->count - end) * sizeof(range));
@@ -80,6 +94,7 @@ void code_index_add(struct code_index *index, struct code_range range)
 	recent->items[first] = range;
 	if (recent->count >= MAX_RECENT || index->visits > index->settled.count + MAX_RECENT)
 		settle(index);
+	return changed;
 }
 
 static struct code_range *find_in(const struct code_ranges *ranges, uint64_t address)

@@ -19,6 +19,10 @@ struct code_range {
 	uint64_t was_found : 1;
 };
 
+struct code_span {
+	uint64_t start, end;
+};
+
 struct code_ranges {
 	struct code_range *items; /* by start; none overlap */
 	size_t count, capacity;
@@ -31,8 +35,8 @@ struct code_index {
 };
 
 void code_index_clear(struct code_index *index);
-/* The range must not be empty, nor wrap around. */
-void code_index_add(struct code_index *index, struct code_range range);
+/* The range must not be empty, nor wrap around. Returns a span around all that has changed. */
+struct code_span code_index_add(struct code_index *index, struct code_range range);
 /* NULL if there is none. Valid until the index changes. */
 const struct code_range *code_index_find(struct code_index *index, uint64_t address);
 /*

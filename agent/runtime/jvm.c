@@ -4,8 +4,8 @@
  * what a frame of the interpreter points to.
  */
 #include "agent/process/elf_exports.h"
+#include "agent/runtime/generated.h"
 #include "agent/runtime/jvm_code.h"
-#include "agent/runtime/runtime.h"
 #include "base/text.h"
 #include "schema/wire.h"
 
@@ -15,53 +15,52 @@ static bool recognise(struct image *image, struct runtime_build *build)
 	return build->layout;
 }
 
-/* NULL if nothing is known to be at the address. */
-static const struct jvm_code *find_code(struct stack_edit *edit, uint64_t address, uint32_t *part)
+/* The innermost jvm_part at the address, or NULL. */
+static void *find_part(struct stack_edit *edit, uint64_t address)
 {
 	struct perf_map_entry entry;
 
 	if (!perf_map_find(edit->instance->perf_map, address, &entry))
 		return NULL;
 
-	struct jvm_code *code = memo_get(edit->memo, entry.key);
+	struct jvm_code *code = memo_get(edit->memo, MEMO_JVM_CODE, entry.key);
 	if (!code) {
-		char *more, *name = stack_edit_read_entry(edit, &entry, &more);
+		char *more, *name = generated_read_entry(edit, &entry, &more);
 
 		if (!name)
 			return NULL;
-		code = memo_add(edit->memo, entry.key, sizeof(*code));
+		code = memo_add(edit->memo, MEMO_JVM_CODE, entry.key, sizeof(*code));
 		*code = jvm_code_parse(edit->memo, name, more);
 	}
-	*part = jvm_code_part_at(code, address - entry.range.start);
-	return code;
+	return jvm_code_part_at(code, address - entry.range.start);
 }
+
+static void add_frame(struct stack_edit *edit, const struct user_frame *frame, void *part);
+
+static const struct generated_namer namer = { find_part, MEMO_JVM_PART, add_frame };
 
 /* Only a method's very address is believed, so another layout of frames gives no names at all. */
 static void add_interpreted(struct stack_edit *edit, const struct user_frame *frame)
 {
 	uint64_t slot = frame->frame_pointer + ARCH_HOTSPOT_METHOD_OFFSET, method;
-	const struct jvm_code *code = NULL;
-	uint32_t part;
+	const struct jvm_part *part = NULL;
 
 	if (slot >= frame->stack_pointer && sample_read_stack(edit->sample, slot, &method))
-		code = find_code(edit, method, &part);
-	if (code && code->kind == JVM_CODE_METHODS && part)
-		stack_edit_add(edit, code->parts[part].function);
+		part = generated_recall(edit, &namer, method);
+	if (part && part->kind == JVM_CODE_METHODS && part->caller)
+		stack_edit_add(edit, part->function);
 	else
 		stack_edit_add_gap(edit, GAP_UNREADABLE, MODULE_JVM, FRAME_INTERPRETED);
 }
 
-static void add_generated(struct stack_edit *edit, const struct user_frame *frame)
+static void add_parts(struct stack_edit *edit, const struct user_frame *frame,
+		      const struct jvm_part *part)
 {
-	uint32_t part;
-	const struct jvm_code *code = find_code(edit, frame->address, &part);
-
-	if (code && code->kind == JVM_CODE_INTERPRETER) {
+	if (part && part->kind == JVM_CODE_INTERPRETER) {
 		add_interpreted(edit, frame);
-	} else if (code && code->kind == JVM_CODE_PLAIN) {
-		for (; part; part = code->parts[part].caller)
-			stack_edit_add(edit, code->parts[part].function);
-		stack_edit_add(edit, code->parts[0].function);
+	} else if (part && part->kind == JVM_CODE_PLAIN) {
+		for (; part; part = part->caller)
+			stack_edit_add(edit, part->function);
 	} else if (perf_map_is_open(edit->instance->perf_map)) {
 		stack_edit_add_gap(edit, GAP_UNREADABLE, MODULE_JVM, FRAME_GENERATED);
 	} else {
@@ -79,19 +78,19 @@ static void add_caller_of_stub(struct stack_edit *edit, const struct user_frame 
 	    !sample_read_stack(edit->sample, stub->stack_pointer, &caller.address))
 		return;
 	caller.address--;
-	add_generated(edit, &caller);
+	add_parts(edit, &caller, generated_recall(edit, &namer, caller.address));
 }
 
-static void add_frame(struct stack_edit *edit, const struct user_frame *frame)
+static void add_frame(struct stack_edit *edit, const struct user_frame *frame, void *part)
 {
-	add_generated(edit, frame);
+	add_parts(edit, frame, part);
 	if (frame == edit->native->frames)
 		add_caller_of_stub(edit, frame);
 }
 
 static void name_frames(struct stack_edit *edit)
 {
-	stack_edit_name_generated(edit, add_frame);
+	generated_name_frames(edit, &namer);
 }
 
 const struct runtime runtime_jvm = { .recognise = recognise,

@@ -1,5 +1,6 @@
 #include "agent/runtime/jvm_code.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -19,12 +20,12 @@ static struct runtime_function *function_of(struct memo *memo, char *text)
 	const char *space = strrchr(text, ' '), *name = space ? space + 1 : text;
 	bool is_method = strchr(name, '.') || strstr(name, "::");
 	uint64_t key = hash_text(is_method ? name : text, 0) + is_method;
-	struct runtime_function *function = memo_get(memo, key);
+	struct runtime_function *function = memo_get(memo, MEMO_FUNCTION, key);
 	if (function)
 		return function;
 
 	AUTO_FREE char *stub = is_method ? NULL : xasprintf("[%s]", text);
-	function = memo_add(memo, key, sizeof(*function));
+	function = memo_add(memo, MEMO_FUNCTION, key, sizeof(*function));
 	*function = (struct runtime_function){ MODULE_JVM, memo_text(memo, stub ?: name), "", "" };
 	return function;
 }
@@ -38,35 +39,52 @@ static size_t count_of(const char *text, char separator)
 	return count;
 }
 
+/* strtoul would take most of the time of reading an entry. Stops after eight digits. */
+static uint32_t take_hex(char **at)
+{
+	uint32_t number = 0;
+
+	for (int digits = 0; digits < 8 && isxdigit((unsigned char)**at); digits++, ++*at)
+		number = number << 4 | hex_digit(**at);
+	return number;
+}
+
 static bool parse_parts(struct memo *memo, struct jvm_code *code, char *rest)
 {
-	for (char *text, *name; (text = strsep(&rest, "\t"));) {
-		unsigned long caller = strtoul(text, &name, 16);
+	for (char *text; (text = strsep(&rest, "\t"));) {
+		uint32_t caller = take_hex(&text);
 
-		if (*name != ' ' || caller >= code->part_count ||
+		if (*text != ' ' || caller >= code->part_count ||
 		    code->part_count > JVM_MAP_MAX_PARTS)
 			return false;
-		code->parts[code->part_count++] = (struct jvm_part){ function_of(memo, name + 1),
-								     (uint32_t)caller };
+		code->parts[code->part_count++] = (struct jvm_part){ function_of(memo, text + 1),
+								     &code->parts[caller],
+								     code->parts[0].kind };
 	}
 	return true;
 }
 
 static bool parse_stretches(struct jvm_code *code, char *at)
 {
-	for (unsigned long last = 0; *at; at += *at == ' ') {
-		unsigned long end = strtoul(at, &at, 16);
+	for (uint32_t last = 0; *at; at += *at == ' ') {
+		uint32_t end = take_hex(&at);
 
-		if (*at != ':' || end <= last || end > UINT32_MAX)
+		if (*at++ != ':' || end <= last)
 			return false;
-		unsigned long part = strtoul(at + 1, &at, 16);
+		uint32_t part = take_hex(&at);
 		if (part >= code->part_count)
 			return false;
-		code->stretches[code->stretch_count++] = (struct jvm_stretch){ (uint32_t)end,
-									       (uint32_t)part };
+		code->stretches[code->stretch_count++] = (struct jvm_stretch){ end, part };
 		last = end;
 	}
 	return true;
+}
+
+static enum jvm_code_kind kind_of(const char *name)
+{
+	if (!strcmp(name, JVM_MAP_INTERPRETER))
+		return JVM_CODE_INTERPRETER;
+	return strcmp(name, JVM_MAP_METHODS) ? JVM_CODE_PLAIN : JVM_CODE_METHODS;
 }
 
 struct jvm_code jvm_code_parse(struct memo *memo, char *name, char *more)
@@ -74,20 +92,17 @@ struct jvm_code jvm_code_parse(struct memo *memo, char *name, char *more)
 	struct jvm_code code = { .part_count = 1 };
 	char *stretches = strsep(&more, "\t");
 
-	if (!strcmp(name, JVM_MAP_INTERPRETER))
-		code.kind = JVM_CODE_INTERPRETER;
-	if (!strcmp(name, JVM_MAP_METHODS))
-		code.kind = JVM_CODE_METHODS;
 	code.parts = ARENA_NEW(&memo->arena, struct jvm_part,
 			       MIN(2 + count_of(more, '\t'), JVM_MAP_MAX_PARTS + 1));
 	code.stretches = ARENA_NEW(&memo->arena, struct jvm_stretch, count_of(stretches, ':'));
+	code.parts[0].kind = kind_of(name);
 	code.parts[0].function = function_of(memo, name);
 	if (!parse_parts(memo, &code, more) || !parse_stretches(&code, stretches))
 		code.stretch_count = 0;
 	return code;
 }
 
-uint32_t jvm_code_part_at(const struct jvm_code *code, uint64_t offset)
+struct jvm_part *jvm_code_part_at(const struct jvm_code *code, uint64_t offset)
 {
 	uint32_t low = 0, high = code->stretch_count;
 
@@ -99,5 +114,5 @@ uint32_t jvm_code_part_at(const struct jvm_code *code, uint64_t offset)
 		else
 			high = middle;
 	}
-	return low < code->stretch_count ? code->stretches[low].part : 0;
+	return &code->parts[low < code->stretch_count ? code->stretches[low].part : 0];
 }

@@ -11,7 +11,8 @@
 void memo_clear(struct memo *memo)
 {
 	arena_clear(&memo->arena);
-	idmap_clear(&memo->by_key);
+	for (size_t kind = 0; kind < MEMO_KINDS; kind++)
+		idmap_clear(&memo->by_key[kind]);
 	free(memo->values.items);
 	*memo = (struct memo){};
 }
@@ -21,16 +22,18 @@ size_t memo_bytes(const struct memo *memo)
 	return memo->arena.total_bytes + memo->values.count * KEY_BYTES;
 }
 
-void memo_trim(struct memo *memo)
+void memo_alias(struct memo *memo, enum memo_kind kind, uint64_t key, void *value)
 {
-	if (memo_bytes(memo) > AGENT_RUNTIME_NAME_BYTES)
-		memo_clear(memo);
+	idmap_add(&memo->by_key[kind], key, (uint32_t)memo->values.count);
+	*LIST_ADD(&memo->values) = value;
 }
 
-void *memo_add(struct memo *memo, uint64_t key, size_t size)
+void *memo_add(struct memo *memo, enum memo_kind kind, uint64_t key, size_t size)
 {
-	idmap_add(&memo->by_key, key, (uint32_t)memo->values.count);
-	return *LIST_ADD(&memo->values) = arena_alloc(&memo->arena, 1, size);
+	void *value = arena_alloc(&memo->arena, 1, size);
+
+	memo_alias(memo, kind, key, value);
+	return value;
 }
 
 const char *memo_text(struct memo *memo, const char *text)
@@ -44,10 +47,10 @@ const char *memo_text(struct memo *memo, const char *text)
 struct runtime_function *memo_marker(struct memo *memo, const char *module, const char *name)
 {
 	uint64_t key = (uintptr_t)module << 32 ^ (uintptr_t)name;
-	struct runtime_function *function = memo_get(memo, key);
+	struct runtime_function *function = memo_get(memo, MEMO_FUNCTION, key);
 
 	if (!function) {
-		function = memo_add(memo, key, sizeof(*function));
+		function = memo_add(memo, MEMO_FUNCTION, key, sizeof(*function));
 		*function = (struct runtime_function){ module, name, "", "" };
 	}
 	return function;

@@ -4,7 +4,7 @@
  * function gets its own copy of the interpreter's entry, and so a line too.
  */
 #include "agent/process/elf_exports.h"
-#include "agent/runtime/runtime.h"
+#include "agent/runtime/generated.h"
 #include "agent/runtime/script_files.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -30,18 +30,12 @@ static bool recognise(struct image *image, struct runtime_build *build)
 static void set_file(struct stack_edit *edit, struct runtime_function *function, char *location)
 {
 	function->line = script_cut_line(location);
-	/* Such an address is the module's source. */
-	if (text_starts_with(location, "data:"))
-		location[strlen("data:")] = 0;
-	if (text_starts_with(location, "file://")) {
-		location += strlen("file://");
-		location[strcspn(location, "?#")] = 0;
-	}
+	location = script_strip_address(location);
 
 	uint64_t key = hash_pair(hash_text(location, 0), edit->instance->serial);
-	struct script *script = memo_get(edit->memo, key);
+	struct script *script = memo_get(edit->memo, MEMO_NODE_SCRIPT, key);
 	if (!script) {
-		script = memo_add(edit->memo, key, sizeof(*script));
+		script = memo_add(edit->memo, MEMO_NODE_SCRIPT, key, sizeof(*script));
 		script->file = memo_text(edit->memo, location);
 		script->variant = script_node_variant(edit->instance->root, script->file);
 	}
@@ -52,12 +46,13 @@ static void set_file(struct stack_edit *edit, struct runtime_function *function,
 static struct runtime_function *describe(struct stack_edit *edit,
 					 const struct perf_map_entry *entry)
 {
-	char *more, *location, *text = stack_edit_read_entry(edit, entry, &more);
+	char *more, *location, *text = generated_read_entry(edit, entry, &more);
 
 	if (!text)
 		return NULL;
 
-	struct runtime_function *function = memo_add(edit->memo, entry->key, sizeof(*function));
+	struct runtime_function *function = memo_add(edit->memo, MEMO_FUNCTION, entry->key,
+						     sizeof(*function));
 	*function = (struct runtime_function){ MODULE_NODE, FRAME_GENERATED, "", "" };
 	/* A pattern may have been made of users' data, so it stays here. */
 	if (text_starts_with(text, "RegExp"))
@@ -81,17 +76,22 @@ static bool is_javascript_frame(const struct sample *sample, const struct user_f
 	return context & ARCH_V8_POINTER_TAG;
 }
 
-static void add_generated(struct stack_edit *edit, const struct user_frame *frame)
+static void *find_function(struct stack_edit *edit, uint64_t address)
 {
-	struct perf_map *map = edit->instance->perf_map;
-	struct runtime_function *function = NULL;
 	struct perf_map_entry entry;
 
-	if (perf_map_find(map, frame->address, &entry))
-		function = memo_get(edit->memo, entry.key) ?: describe(edit, &entry);
+	if (!perf_map_find(edit->instance->perf_map, address, &entry))
+		return NULL;
+	return memo_get(edit->memo, MEMO_FUNCTION, entry.key) ?: describe(edit, &entry);
+}
+
+static void add_frame(struct stack_edit *edit, const struct user_frame *frame, void *found)
+{
+	struct runtime_function *function = found;
+
 	if (function && (!function->line || is_javascript_frame(edit->sample, frame)))
 		stack_edit_add(edit, function);
-	else if (perf_map_is_open(map))
+	else if (perf_map_is_open(edit->instance->perf_map))
 		stack_edit_add_gap(edit, GAP_UNREADABLE, MODULE_NODE, FRAME_GENERATED);
 	else
 		stack_edit_add_gap(edit, GAP_NO_PERF_MAP, MODULE_NODE, FRAME_NODE_WITHOUT_FLAGS);
@@ -99,7 +99,8 @@ static void add_generated(struct stack_edit *edit, const struct user_frame *fram
 
 static void name_frames(struct stack_edit *edit)
 {
-	stack_edit_name_generated(edit, add_generated);
+	generated_name_frames(edit,
+			      &(struct generated_namer){ find_function, MEMO_FUNCTION, add_frame });
 }
 
 const struct runtime runtime_node = { .recognise = recognise,

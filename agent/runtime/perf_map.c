@@ -18,8 +18,11 @@
 #define FILE_TIME_SLACK_NS (20 * NS_PER_MS)
 /* Of a map that is behind, so that catching up leaves time for the samples. */
 #define CATCH_UP_PAUSE_NS (100 * NS_PER_MS)
-#define FIRST_READ_BYTES 512
+#define FIRST_READ_BYTES 2048
 #define TAIL_BYTES 64
+/* Addresses are divided into regions, which share so many counts of their changes. */
+#define REGION_BYTES 16384
+#define REGION_COUNTS 1024
 
 struct perf_maps {
 	struct perf_map *all;
@@ -44,6 +47,7 @@ struct perf_map {
 	struct timespec changed;
 	int64_t updated_ns;
 	struct perf_map *prev, *next;
+	uint32_t changes[REGION_COUNTS];
 };
 
 struct perf_maps *perf_maps_new(bool removes_files)
@@ -86,7 +90,7 @@ struct perf_map_owner perf_map_owner_of(struct task task, int root)
 	return (struct perf_map_owner){
 		root, inner_pid < 0 ? task.pid : (pid_t)inner_pid,
 		(uid_t)last_number(buf_text(&status), "\nUid:"),
-		field ? strtoll(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK)) : 0
+		field ? strtoll(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK)) : 0, task.pid
 	};
 }
 
@@ -121,11 +125,19 @@ static void remove_file(struct perf_map *map)
 		unlinkat(folder, name, 0);
 }
 
+/* One that waits to be reaped has no executable either. */
+static bool has_ended(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/exe", pid);
+
+	return access(path, F_OK) && errno == ENOENT;
+}
+
 void perf_map_free(struct perf_map *map)
 {
 	if (!map)
 		return;
-	if (map->shared->removes_files) {
+	if (map->shared->removes_files && has_ended(map->owner.pid)) {
 		perf_map_open(map);
 		remove_file(map);
 	}
@@ -193,7 +205,7 @@ static bool read_hex(char **at, uint64_t *out)
 	char *digit = *at + 2 * ((*at)[0] == '0' && (*at)[1] == 'x'), *first = digit;
 
 	for (*out = 0; isxdigit((unsigned char)*digit) && digit - first < 16; digit++)
-		*out = *out << 4 | (uint64_t)((*digit & 15) + 9 * (*digit > '9'));
+		*out = *out << 4 | hex_digit(*digit);
 	*at = digit + 1;
 	return digit > first && *digit == ' ';
 }
@@ -210,6 +222,14 @@ static char *parse_line(char *line, struct code_range *range)
 	return line;
 }
 
+static void count_change(struct perf_map *map, struct code_span span)
+{
+	uint64_t first = span.start / REGION_BYTES, last = (span.end - 1) / REGION_BYTES;
+
+	for (uint64_t i = 0; i <= last - first && i < REGION_COUNTS; i++)
+		map->changes[(first + i) % REGION_COUNTS]++;
+}
+
 /* Returns how many bytes it is done with. A last line without its end is left for later. */
 static size_t index_lines(struct perf_map *map, char *text, size_t size)
 {
@@ -220,7 +240,7 @@ static size_t index_lines(struct perf_map *map, char *text, size_t size)
 
 		if (!map->is_inside_line && parse_line(line, &range) &&
 		    !(range.start % map->alignment))
-			code_index_add(&map->index, range);
+			count_change(map, code_index_add(&map->index, range));
 		map->is_inside_line = false;
 	}
 	if (line > text || size < AGENT_MAX_PERF_MAP_LINE_BYTES)
@@ -313,6 +333,13 @@ bool perf_map_find(struct perf_map *map, uint64_t address, struct perf_map_entry
 	if (range)
 		*out = (struct perf_map_entry){ *range, hash_pair(map->serial, range->offset) };
 	return range;
+}
+
+uint64_t perf_map_key_at(const struct perf_map *map, uint64_t address)
+{
+	uint64_t version = map->serial << 32 | map->changes[address / REGION_BYTES % REGION_COUNTS];
+
+	return map->is_behind ? 0 : address ^ hash_scatter(version);
 }
 
 /* Whether the text holds a line and, if the next starts with #, that one too. */

@@ -15,7 +15,7 @@
 /* What all maps share: a buffer, and the limit on their indexes. */
 struct perf_maps;
 
-/* With removes_files, each map's file goes when its perf_map is freed. */
+/* With removes_files, a map's file goes when it is freed, if its process has ended by then. */
 struct perf_maps *perf_maps_new(bool removes_files);
 void perf_maps_free(struct perf_maps *maps);
 
@@ -24,6 +24,7 @@ struct perf_map_owner {
 	pid_t inner_pid; /* in its own namespace; 0 if unknown, and then there is no map */
 	uid_t user;
 	int64_t start_ns; /* CLOCK_BOOTTIME */
+	pid_t pid;
 };
 
 struct perf_map_owner perf_map_owner_of(struct task task, int root);
@@ -48,6 +49,11 @@ struct perf_map_entry {
 
 /* False also while there are lines left to read, since they may replace the answer. */
 bool perf_map_find(struct perf_map *map, uint64_t address, struct perf_map_entry *out);
+/*
+ * A key for what is at the address, among all maps, which changes whenever that may have. It is
+ * much quicker to come by than the entry. 0 while there are lines left to read.
+ */
+uint64_t perf_map_key_at(const struct perf_map *map, uint64_t address);
 /*
  * The entry's name, which the caller may cut up until the next call on any map; NULL if the file
  * has changed. *more is the line after it without its #, or "". Adds to *read_bytes.

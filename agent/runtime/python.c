@@ -122,15 +122,32 @@ static uint64_t find_call(struct splice *splice, struct cursor rest)
 	return cframe;
 }
 
+static struct runtime_function *find_function(struct splice *splice,
+					      const struct python_frame *frame, struct cursor name,
+					      struct cursor file)
+{
+	struct stack_edit *edit = splice->edit;
+
+	if (frame->flags & PYTHON_FRAME_KNOWN)
+		return known_codes_find(edit->memo, frame->key);
+	if (!(frame->flags & PYTHON_FRAME_SAME_FILE))
+		splice->file = python_file_find(edit, file);
+
+	struct runtime_function *function = python_function_find(edit, splice->file, name,
+								 frame->line);
+	if (function)
+		known_codes_note(edit->known_codes, edit->memo, frame->key, function,
+				 (int64_t)edit->sample->header.time_ns);
+	return function;
+}
+
 static void add_function(struct splice *splice, const struct python_frame *frame,
 			 struct cursor name, struct cursor file)
 {
 	struct stack_edit *edit = splice->edit;
 
 	if (!(frame->flags & PYTHON_FRAME_SAME_CODE)) {
-		if (!(frame->flags & PYTHON_FRAME_SAME_FILE))
-			splice->file = python_file_find(edit, file);
-		splice->function = python_function_find(edit, splice->file, name, frame->line);
+		splice->function = find_function(splice, frame, name, file);
 		if (!splice->function) {
 			edit->gap = GAP_UNREADABLE;
 			splice->function = memo_marker(edit->memo, MODULE_PYTHON, FRAME_UNKNOWN);

@@ -86,12 +86,12 @@ const struct python_file *python_file_find(struct stack_edit *edit, struct curso
 		return NULL;
 
 	uint64_t key = hash_characters(&text, edit->instance->serial, 0);
-	struct python_file *file = memo_get(edit->memo, key);
+	struct python_file *file = memo_get(edit->memo, MEMO_PYTHON_FILE, key);
 	if (file)
 		return file;
 
 	AUTO_FREE char *path = to_utf8(text);
-	file = memo_add(edit->memo, key, sizeof(*file));
+	file = memo_add(edit->memo, MEMO_PYTHON_FILE, key, sizeof(*file));
 	file->path = memo_text(edit->memo, path);
 	file->variant = script_python_variant(edit->instance->root, file->path);
 	file->key = hash_pair(hash_text(file->variant, hash_text(path, 0)),
@@ -131,13 +131,13 @@ struct runtime_function *python_function_find(struct stack_edit *edit,
 		return NULL;
 
 	uint64_t key = hash_characters(&text, file->key, line);
-	struct runtime_function *function = memo_get(edit->memo, key);
+	struct runtime_function *function = memo_get(edit->memo, MEMO_FUNCTION, key);
 	if (function || stack_edit_is_spent(edit))
 		return function;
 
 	AUTO_FREE char *name = to_utf8(text);
 	AUTO_FREE char *qualified = qualify(edit, file->path, name, line);
-	function = memo_add(edit->memo, key, sizeof(*function));
+	function = memo_add(edit->memo, MEMO_FUNCTION, key, sizeof(*function));
 	*function = (struct runtime_function){ MODULE_PYTHON,
 					       memo_text(edit->memo, qualified ?: name),
 					       file->variant, file->path, line };

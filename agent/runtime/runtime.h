@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/kernel/program.h"
-#include "agent/runtime/memo.h"
+#include "agent/runtime/known_codes.h"
 #include "agent/runtime/perf_map.h"
 #include "agent/unwind/unwind.h"
 
@@ -24,6 +24,7 @@ struct instance {
 /* One sample's frames, on their way from `native` to `out`. */
 struct stack_edit {
 	struct memo *memo;
+	struct known_codes *known_codes;
 	struct instance *instance;
 	const struct sample *sample;
 	const struct user_stack *native;
@@ -55,15 +56,6 @@ static inline bool stack_edit_is_spent(const struct stack_edit *edit)
 	       memo_bytes(edit->memo) > 2 * AGENT_RUNTIME_NAME_BYTES;
 }
 
-/* As perf_map_read, and NULL too once the sample is spent. */
-static inline char *stack_edit_read_entry(struct stack_edit *edit,
-					  const struct perf_map_entry *entry, char **more)
-{
-	if (stack_edit_is_spent(edit))
-		return NULL;
-	return perf_map_read(edit->instance->perf_map, entry, more, &edit->read_bytes);
-}
-
 /* Adds the caller of what is there. */
 static inline void stack_edit_keep(struct stack_edit *edit, const struct user_frame *frame)
 {
@@ -75,6 +67,7 @@ static inline void stack_edit_keep(struct stack_edit *edit, const struct user_fr
 
 static inline void stack_edit_add(struct stack_edit *edit, struct runtime_function *function)
 {
+	__builtin_prefetch(&function->window_serial); /* for window_add */
 	stack_edit_keep(edit, &(struct user_frame){ .function = function });
 }
 
@@ -84,16 +77,4 @@ static inline void stack_edit_add_gap(struct stack_edit *edit, enum runtime_gap 
 {
 	edit->gap = gap;
 	stack_edit_add(edit, memo_marker(edit->memo, module, marker));
-}
-
-/* Keeps the frames that are in files, and has `add` put something in the place of each other. */
-static inline void stack_edit_name_generated(struct stack_edit *edit,
-					     void (*add)(struct stack_edit *,
-							 const struct user_frame *))
-{
-	for (size_t i = 0; i < edit->native->depth; i++) {
-		const struct user_frame *frame = &edit->native->frames[i];
-
-		(frame->is_generated ? add : stack_edit_keep)(edit, frame);
-	}
 }

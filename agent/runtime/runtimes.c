@@ -9,15 +9,17 @@ struct runtimes {
 	struct program *program;
 	uint64_t last_serial;
 	struct memo memo;
+	struct known_codes known_codes;
 	struct perf_maps *perf_maps;
 	struct user_stack stack;
 };
 
-struct runtimes *runtimes_new(struct program *program, bool removes_perf_maps)
+struct runtimes *runtimes_new(struct program *program, __u64 *known_codes, bool removes_perf_maps)
 {
 	struct runtimes *runtimes = xcalloc(1, sizeof(*runtimes));
 
 	runtimes->program = program;
+	runtimes->known_codes.table = known_codes;
 	runtimes->perf_maps = perf_maps_new(removes_perf_maps);
 	return runtimes;
 }
@@ -110,12 +112,27 @@ void instance_release(struct instance *instance)
 	free(instance);
 }
 
+/* Samples that are still in the ring may need it, so it waits for them unless it grows too fast. */
+static void trim_memo(struct runtimes *runtimes, int64_t time_ns)
+{
+	size_t bytes = memo_bytes(&runtimes->memo);
+
+	known_codes_tend(&runtimes->known_codes, time_ns);
+	if (bytes <= AGENT_RUNTIME_NAME_BYTES ||
+	    (!known_codes_pause(&runtimes->known_codes, time_ns) &&
+	     bytes <= AGENT_RUNTIME_NAME_BYTES * 3 / 2))
+		return;
+	memo_clear(&runtimes->memo);
+	runtimes->known_codes.is_paused = false;
+}
+
 const struct user_stack *runtimes_name_frames(struct runtimes *runtimes, struct instance *instance,
 					      const struct sample *sample,
 					      const struct user_stack *native,
 					      enum runtime_gap *gap)
 {
-	struct stack_edit edit = { &runtimes->memo, instance, sample, native, &runtimes->stack };
+	struct stack_edit edit = { &runtimes->memo, &runtimes->known_codes, instance, sample,
+				   native,	    &runtimes->stack };
 
 	*gap = GAP_NONE;
 	if (!instance || !native->depth)
@@ -124,7 +141,7 @@ const struct user_stack *runtimes_name_frames(struct runtimes *runtimes, struct 
 		*gap = GAP_UNSUPPORTED;
 		return native;
 	}
-	memo_trim(&runtimes->memo);
+	trim_memo(runtimes, (int64_t)sample->header.time_ns);
 	if (instance->perf_map)
 		perf_map_update(instance->perf_map, (int64_t)sample->header.time_ns);
 	memcpy(edit.out, native, offsetof(struct user_stack, frames));

@@ -5,8 +5,8 @@
 
 struct runtimes;
 
-/* The program has to outlive the result, and that every instance. */
-struct runtimes *runtimes_new(struct program *program, bool removes_perf_maps);
+/* The program and its table have to outlive the result, and that every instance. */
+struct runtimes *runtimes_new(struct program *program, __u64 *known_codes, bool removes_perf_maps);
 void runtimes_free(struct runtimes *runtimes);
 
 /*

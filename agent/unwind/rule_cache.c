@@ -63,7 +63,8 @@ static struct rule rule_without_table(struct image *image, uint64_t address, uin
 	if (!is_go && returns_from_signal(image, offset + is_call))
 		return (struct rule){ .kind = RULE_SIGNAL, .is_signal_frame = true };
 	if (!is_go || !is_call)
-		arch_derive_rule(read_code, image, offset + is_call, &rule);
+		arch_derive_rule(read_code, image, offset + is_call, image->build.has_v8_builtins,
+				 &rule);
 	return rule;
 }
 

@@ -26,6 +26,7 @@ struct unwinder {
 
 	const struct sample *sample;
 	const struct mappings *mappings;
+	const struct mapping *last_found;
 	struct registers registers;
 	bool is_call;	  /* the pc is a return address */
 	size_t next_link; /* in the sample's frame chain */
@@ -51,6 +52,16 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+/* Most callers lie in the same mapping as their callees. */
+static const struct mapping *find_mapping(struct unwinder *unwinder, uint64_t address)
+{
+	const struct mapping *last = unwinder->last_found;
+
+	if (!last || address < last->start || address >= last->end)
+		unwinder->last_found = mappings_find(unwinder->mappings, address);
+	return unwinder->last_found;
+}
+
 static uint64_t offset_in_file(const struct mapping *mapping, uint64_t address)
 {
 	return address - mapping->start + mapping->offset;
@@ -66,7 +77,7 @@ static const struct rule *find_rule(struct unwinder *unwinder, const struct mapp
 /* Generated code cannot be read, so any address in it passes if may_be_generated. */
 static bool is_return_address(struct unwinder *unwinder, uint64_t address, bool may_be_generated)
 {
-	const struct mapping *mapping = mappings_find(unwinder->mappings, address - 1);
+	const struct mapping *mapping = find_mapping(unwinder, address - 1);
 
 	if (!mapping || !mapping->image)
 		return mapping && may_be_generated;
@@ -167,7 +178,7 @@ static bool try_frame_pointer(struct unwinder *unwinder, bool is_trusted)
 	uint64_t *values = unwinder->registers.values, caller_frame, return_address;
 
 	if (!read_frame(unwinder, values[REGISTER_FP], &caller_frame, &return_address) ||
-	    !(is_trusted ? mappings_find(unwinder->mappings, return_address) != NULL :
+	    !(is_trusted ? find_mapping(unwinder, return_address) != NULL :
 			   is_return_address(unwinder, return_address, true)))
 		return false;
 	values[REGISTER_SP] = values[REGISTER_FP] - ARCH_FRAME_POINTER_OFFSET;
@@ -299,7 +310,7 @@ static enum step step(struct unwinder *unwinder)
 	uint64_t pc = unwinder->registers.values[REGISTER_PC];
 	/* A return address follows its call and may already belong to the next function. */
 	uint64_t address = pc - unwinder->is_call;
-	const struct mapping *mapping = mappings_find(unwinder->mappings, address);
+	const struct mapping *mapping = find_mapping(unwinder, address);
 
 	/* Some start-up code marks the root with a zero; so does a page that could not be read. */
 	if (!pc)
@@ -333,6 +344,7 @@ const struct user_stack *unwinder_walk(struct unwinder *unwinder, const struct s
 
 	unwinder->sample = sample;
 	unwinder->mappings = mappings;
+	unwinder->last_found = NULL;
 	unwinder->registers = sample->registers;
 	unwinder->is_call = false;
 	unwinder->next_link = 0;

@@ -35,6 +35,8 @@ void fuzz_seed(void)
 	add_string(&frames, "/a/b.py");
 	buf_add(&frames, &(struct python_frame){ 40, 0, PYTHON_FRAME_ENTRY | PYTHON_FRAME_NO_CODE },
 		sizeof(struct python_frame));
+	buf_add(&frames, &(struct python_frame){ 0, 1, PYTHON_FRAME_KNOWN },
+		sizeof(struct python_frame));
 	fuzz_add(frames.data, frames.size);
 }
 
@@ -54,7 +56,8 @@ static void name_with(const struct runtime *runtime, const void *layout, struct 
 		      const struct sample *sample)
 {
 	static struct user_stack native = { FRAMES };
-	struct runtimes *runtimes = runtimes_new(NULL, false);
+	static __u64 known_codes[PYTHON_KNOWN_CODES];
+	struct runtimes *runtimes = runtimes_new(NULL, known_codes, false);
 	struct image image = { .build = { true, runtime, layout } };
 	enum runtime_gap gap;
 
@@ -79,7 +82,7 @@ static void name_with(const struct runtime *runtime, const void *layout, struct 
 
 void fuzz_one(const uint8_t *data, size_t size)
 {
-	const struct sample sample = { .header.time_ns = INT64_MAX,
+	const struct sample sample = { .header.time_ns = INT64_MAX / 2,
 				       .stack = data,
 				       .stack_size = size,
 				       .python = data,

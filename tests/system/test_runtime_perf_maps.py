@@ -6,7 +6,7 @@ import time
 from collector import Collector
 from harness import needs_mounts, needs_root, wait_until
 from runtimes import FLAGS, SUBJECTS, RuntimeCase, java_subject, perf_map, perf_maps_of
-from sampling import CLEAN_ENVIRONMENT, read_output
+from sampling import CLEAN_ENVIRONMENT, read_output, unzstd
 
 SCRIPT = SUBJECTS / "subject.js"
 WITH_FLAGS = {**CLEAN_ENVIRONMENT, **FLAGS}
@@ -58,6 +58,24 @@ class Node(PerfMapCase):
         process.wait(120)
         agent.stop()
         self.assert_mostly(read_output(self.work / "out"), "spin", "paused", "split", "spin")
+
+    def test_a_map_is_not_removed_from_under_its_process(self):
+        process = self.start_paused("node", SCRIPT, "paused", 3600, env=WITH_FLAGS)
+        agent = self.agent("--pid", process.pid, "--output", self.work / "out",
+                           "--remove-perf-maps")
+        process.stdin.close()
+        agent.wait_for("samples_total", 10)
+        agent.stop()
+        self.assertTrue(perf_map(process.pid).exists())
+
+    def test_addresses_lose_their_secrets(self):
+        profile = self.run_subject("node", SCRIPT, "addresses", 0.1)
+        for name in "inShort", "inLong", "inRemote":
+            self.assert_mostly(profile, name, name, "spin")
+        windows = list(self.work.rglob("*.pprof.zst"))
+        self.assertTrue(windows)
+        for window in windows:
+            self.assertNotIn(b"secret", unzstd(window.read_bytes()))
 
     def test_patterns_stay_on_the_host(self):
         process = self.hold("node", "--perf-basic-prof", "--interpreted-frames-native-stack",

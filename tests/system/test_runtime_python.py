@@ -182,9 +182,18 @@ class Stacks(RuntimeCase):
         self.assertLess(profile.counters["runtime_unreadable"], 20)
 
     def test_a_freed_function_does_not_lend_its_name_to_the_next(self):
-        profile = self.run_subject(DEBIAN_PYTHON, SUBJECT, "reuse", 0.3)
-        self.assert_mostly(profile, "first", "first", "Shop.large", at_least=0.95)
-        self.assert_mostly(profile, "other", "other", "Shop.small", at_least=0.95)
+        self.assert_no_name_is_lent(self.run_subject(DEBIAN_PYTHON, SUBJECT, "reuse", 0.3))
+
+    @for_each_python
+    def test_nor_once_names_are_known_by_their_keys(self, python):
+        """This runs for long enough, and its functions claim to come from a file."""
+        profile = self.run_subject(python, SUBJECT, "reuse_as_source", 3.5)
+        self.assert_no_name_is_lent(profile)
+        self.assertLess(profile.counters["runtime_unreadable"], 0.01 * profile.count)
+
+    def assert_no_name_is_lent(self, profile):
+        self.assert_mostly(profile, "first", "reuse", "first", "Shop.large", at_least=0.95)
+        self.assert_mostly(profile, "other", "reuse", "other", "Shop.small", at_least=0.95)
         self.assertEqual(profile.share("first", "Shop.small"), 0)
         self.assertEqual(profile.share("other", "Shop.large"), 0)
 

@@ -95,6 +95,23 @@ static void test_a_rewritten_or_replaced_map_starts_afresh(void **state)
 	assert_string_equal(name_at(rig, 0x4000), "replaced");
 }
 
+/* The first line spans regions, and the third replaces it from another than the probed one. */
+static void test_the_key_of_an_address_changes_with_its_line(void **state)
+{
+	struct rig *rig = *state;
+
+	write_map(rig, O_APPEND, "100000 40000 large\n");
+	uint64_t first = perf_map_key_at(rig->map, 0x130000);
+	write_map(rig, O_APPEND, "200000 10 elsewhere\n");
+	assert_int_equal(perf_map_key_at(rig->map, 0x130000), first);
+	assert_int_not_equal(perf_map_key_at(rig->map, 0x130001), first);
+	write_map(rig, O_APPEND, "100000 10 small\n");
+	uint64_t second = perf_map_key_at(rig->map, 0x130000);
+	assert_int_not_equal(second, first);
+	write_map(rig, O_TRUNC, "300000 10 afresh\n");
+	assert_int_not_equal(perf_map_key_at(rig->map, 0x130000), second);
+}
+
 static void test_a_hard_link_is_not_read(void **state)
 {
 	struct rig *rig = *state;
@@ -147,15 +164,18 @@ static void test_the_index_agrees_with_a_plain_array(void **state)
 		struct code_range added = { rng_below(&rng, SPACE),
 					    1 + rng_below(&rng, line % 100 ? 12 : 300), line };
 		uint64_t probe = rng_below(&rng, SPACE);
+		struct code_span changed = code_index_add(&index, added);
 
 		for (uint64_t at = added.start; at < added.start + added.size; at++) {
 			struct code_range gone = owners[at];
 
+			assert_true(at >= changed.start && at < changed.end);
+			assert_true(!gone.size || (gone.start >= changed.start &&
+						   gone.start + gone.size <= changed.end));
 			memset(owners + gone.start, 0, gone.size * sizeof(gone));
 		}
 		for (uint64_t at = added.start; at < added.start + added.size; at++)
 			owners[at] = added;
-		code_index_add(&index, added);
 
 		const struct code_range *found = code_index_find(&index, probe);
 		assert_int_equal(found ? (uint64_t)found->offset : 0,
@@ -172,9 +192,9 @@ static const char *part_at(const char *name, const char *more, uint64_t offset)
 	struct jvm_code code = jvm_code_parse(&memo, first, second);
 	char *end = chain;
 
-	for (uint32_t part = jvm_code_part_at(&code, offset); part; part = code.parts[part].caller)
-		end += sprintf(end, "%s ", code.parts[part].function->name);
-	sprintf(end, "%s", code.parts[0].function->name);
+	for (const struct jvm_part *part = jvm_code_part_at(&code, offset); part;
+	     part = part->caller)
+		end += sprintf(end, part->caller ? "%s " : "%s", part->function->name);
 	return chain;
 }
 
@@ -213,6 +233,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WITH_RIG(test_lines_are_read_as_they_come),
 		WITH_RIG(test_a_rewritten_or_replaced_map_starts_afresh),
+		WITH_RIG(test_the_key_of_an_address_changes_with_its_line),
 		WITH_RIG(test_a_hard_link_is_not_read),
 		WITH_RIG(test_an_endless_line_is_skipped_whole),
 		WITH_RIG(test_a_long_map_gives_no_names_until_it_is_read_and_keeps_the_latest),

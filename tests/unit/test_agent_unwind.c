@@ -140,12 +140,25 @@ static void test_rules_are_derived_at_every_instruction_of_a_function(void **sta
 	struct rule rule;
 
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
-		assert_true(arch_derive_rule(read_text, &code, expected[i].at, &rule));
+		assert_true(arch_derive_rule(read_text, &code, expected[i].at, false, &rule));
 		assert_int_equal(rule.cfa_register, REGISTER_SP);
 		assert_int_equal(rule.cfa_offset, expected[i].cfa_offset);
 		assert_int_equal(rule.saved[0], expected[i].rbx);
 	}
-	assert_false(arch_derive_rule(read_text, &code, 15, &rule));
+	assert_false(arch_derive_rule(read_text, &code, 15, false, &rule));
+}
+
+static void test_a_jump_ends_the_search_only_where_code_leaves_that_way(void **state)
+{
+	/* jnz 1f; jmp *%rax; 1: pop %rbx; ret */
+	static uint8_t bytes[] = "\x75\x02\xff\xe0\x5b\xc3";
+	struct buf code = { bytes, sizeof(bytes) - 1 };
+	struct rule rule;
+
+	assert_true(arch_derive_rule(read_text, &code, 0, false, &rule));
+	assert_int_equal(rule.cfa_offset, 16);
+	assert_true(arch_derive_rule(read_text, &code, 0, true, &rule));
+	assert_int_equal(rule.cfa_offset, 8);
 }
 
 int main(void)
@@ -154,6 +167,7 @@ int main(void)
 		cmocka_unit_test(test_simple_rules_equal_libunwind_all_over_the_c_library),
 		cmocka_unit_test(test_damaged_files_end_every_walk),
 		cmocka_unit_test(test_rules_are_derived_at_every_instruction_of_a_function),
+		cmocka_unit_test(test_a_jump_ends_the_search_only_where_code_leaves_that_way),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,6 +33,19 @@ function match() {
   repeat(() => /^(a|aa)+secret$/.test("a".repeat(28)));
 }
 
+async function addresses() {
+  const source = (name) => `function ${name}(work) { work(); return "secret"; }`;
+  const load = (name, filler) => import(`data:text/javascript,export default ${source(name)}${filler}`);
+  const filename = "https://user:secret@example.com/a.js?key=secret";
+
+  for (const caller of [
+    (await load("inShort", "")).default,
+    (await load("inLong", ";".repeat(5000))).default,
+    require("node:vm").runInThisContext(`(${source("inRemote")})`, { filename }),
+  ])
+    caller(() => repeat(() => spin(1e6)));
+}
+
 function worker() {
   new threads.Worker(__filename, { workerData: ["split", seconds] });
 }
@@ -43,4 +56,4 @@ function paused() {
   split();
 }
 
-({ split, match, worker, paused })[situation]();
+({ split, match, addresses, worker, paused })[situation]();

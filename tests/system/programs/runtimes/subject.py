@@ -107,13 +107,17 @@ def too_deep():
     descend(2000)
 
 
-def reuse():
+def reuse(file="<string>"):
     """Functions of one shape, each of which is freed before the next is made."""
     for _ in range(50):
         for name, caller in (("first", Shop().large), ("other", Shop.small)):
             scope = {"caller": caller}
-            exec(f"def {name}(): caller({SECONDS / 100})", scope)
+            exec(compile(f"def {name}(): caller({SECONDS / 100})", file, "exec"), scope)
             scope.pop(name)()
+
+
+def reuse_as_source():
+    reuse("made.py")
 
 
 def paused():

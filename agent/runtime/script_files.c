@@ -1,5 +1,6 @@
 #include "agent/runtime/script_files.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "agent/process/mapped_file.h"
@@ -25,6 +26,33 @@ static bool has_neighbour(int root, const char *path, const char *part, const ch
 	return fd >= 0;
 }
 
+static bool can_be_imported(const char *folder)
+{
+	const char *end = folder;
+
+	while (isalnum((unsigned char)*end) || *end == '_')
+		end++;
+	return end > folder && *end == '/' && !isdigit((unsigned char)*folder);
+}
+
+/* For a file in a folder without __init__.py: its path within the project, else its name. */
+static const char *path_in_project(int root, const char *path)
+{
+	static const char *const marks[] = { "pyproject.toml", "requirements.txt", "setup.py",
+					     "Pipfile" };
+	const char *part = basename(path);
+
+	for (int depth = 0; depth < MAX_PACKAGE_DEPTH && part > path + 1; depth++) {
+		for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+			if (has_neighbour(root, path, part, marks[i]))
+				return part;
+		part = part_before(path, part);
+		if (!can_be_imported(part))
+			break;
+	}
+	return basename(path);
+}
+
 const char *script_python_variant(int root, const char *path)
 {
 	const char *part = basename(path);
@@ -33,7 +61,7 @@ const char *script_python_variant(int root, const char *path)
 			    has_neighbour(root, path, part, "__init__.py");
 	     depth++)
 		part = part_before(path, part);
-	return part;
+	return *path == '/' && part == basename(path) ? path_in_project(root, path) : part;
 }
 
 const char *script_node_variant(int root, const char *path)

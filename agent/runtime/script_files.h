@@ -5,7 +5,10 @@
  */
 #pragma once
 
-/* From the outermost of the folders around the file that each have an __init__.py. */
+/*
+ * From the outermost of the folders around the file that each have an __init__.py. Without one,
+ * from beside the nearest pyproject.toml or the like.
+ */
 const char *script_python_variant(int root, const char *path);
 /* From beside the nearest package.json. Under node_modules, from the package's name. */
 const char *script_node_variant(int root, const char *path);

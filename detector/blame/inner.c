@@ -1,9 +1,12 @@
 #include "detector/blame/inner.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "detector/source/join.h"
+#include "detector/source/namesake.h"
+#include "detector/source/uses.h"
 #include "schema/wire.h"
 
 #define LOCALS ".<locals>."
@@ -53,8 +56,41 @@ bool inner_is_spared(const struct function *function, const struct function_chan
 	return before.size && !strcmp(buf_text(&before), buf_text(&after));
 }
 
-bool inner_is_anonymous_in(const struct function *function, const char *path)
+static bool is_javascript_of(const struct source_range *range, const struct function *function,
+			     const char *path)
 {
-	return !strcmp(function->module, MODULE_NODE) && !strcmp(function->name, FRAME_ANONYMOUS) &&
-	       join_script_is_from(function, path);
+	return !strcmp(function->module, MODULE_NODE) && join_script_is_from(function, path) &&
+	       !namesake_fits_better(range->repo, range->new->commit, function, path);
+}
+
+bool inner_is_anonymous_in(const struct source_range *range, const struct function *function,
+			   const char *path)
+{
+	return !strcmp(function->name, FRAME_ANONYMOUS) && is_javascript_of(range, function, path);
+}
+
+/* com.shop.Cart$1.run lies in a method of com.shop.Cart. */
+static bool may_be_anonymous_class_in(const char *name, const struct function_version *host)
+{
+	const char *method = strrchr(name, '.'), *host_method = strrchr(host->name, '.');
+	size_t class = host_method ? (size_t)(host_method - host->name) : 0;
+
+	return method && class && !strncmp(name, host->name, class) && name[class] == '$' &&
+	       isdigit((unsigned char)name[class + 1]) && strstr(host->text, method + 1);
+}
+
+bool inner_may_lie_in(const struct source_range *range, const struct function *function,
+		      const struct function_version *host)
+{
+	if (!strcmp(function->module, MODULE_JVM))
+		return may_be_anonymous_class_in(function->name, host);
+	return is_javascript_of(range, function, host->path) &&
+	       (!strcmp(function->name, FRAME_ANONYMOUS) ||
+		(strstr(host->text, function->name) &&
+		 source_lacks_function(range->repo, range->new->commit, function)));
+}
+
+bool inner_is_made_elsewhere(const struct function *function, const struct function *caller)
+{
+	return strstr(function->name, LOCALS) && join_key(function->name) != join_key(caller->name);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "detector/blame/inner.h"
+#include "profile/names.h"
 
 /* A relative with at most this many times the cause's share is hardly a different position. */
 #define SAME_POSITION 1.3
@@ -37,6 +38,27 @@ static bool is_dispatcher(const struct stack_diff *diff, const struct relative *
 		stack_diff_fan_out(diff, caller->function, FAN_OUT_PART) >= DISPATCHER_FAN_OUT);
 }
 
+/* NULL if nothing stands between the caller and the next function of the service. */
+static const struct function *find_wrapped(const struct relative_list *callers,
+					   const struct relative *caller,
+					   const struct function *functions)
+{
+	const struct function *own = &functions[caller->function];
+	const struct relative *at = caller;
+
+	if (!name_is_of_runtime(own->module))
+		return NULL;
+	/* With recursion, the links can go round. */
+	for (size_t steps = 0; at && steps < callers->count; steps++) {
+		const struct function *next = &functions[at->link];
+
+		if (!function_is_foreign(next) && !inner_is_made_elsewhere(next, own))
+			return at == caller ? NULL : next;
+		at = relative_list_find(callers, at->link);
+	}
+	return NULL;
+}
+
 static void add_callers(struct lead_list *leads, const struct cause *cause,
 			const struct stack_diff *diff, const struct function *functions,
 			double own_share)
@@ -45,7 +67,8 @@ static void add_callers(struct lead_list *leads, const struct cause *cause,
 
 	LIST_EACH(caller, &cause->relatives.callers) {
 		struct lead lead = { LEAD_CALLER, &functions[caller->function],
-				     &functions[caller->link], square(caller->part) };
+				     &functions[caller->link], square(caller->part),
+				     find_wrapped(&cause->relatives.callers, caller, functions) };
 		double steps = caller->distance - wrapped;
 
 		if (is_dispatcher(diff, caller, own_share)) {
@@ -110,9 +133,19 @@ struct lead_list leads_find(const struct cause *cause, const struct stack_diff *
 	return leads;
 }
 
+/* Whichever of the two the edit bears on more. */
+static const struct function *callee_of(const struct lead *lead,
+					const struct function_change *change)
+{
+	return lead->wrapped && change_reach(change, lead->wrapped) >
+					change_reach(change, lead->link) ?
+		       lead->wrapped :
+		       lead->link;
+}
+
 enum reach lead_reach(const struct lead *lead, const struct function_change *change)
 {
-	return lead->link ? change_reach(change, lead->link) : REACH_DATA;
+	return lead->link ? change_reach(change, callee_of(lead, change)) : REACH_DATA;
 }
 
 double lead_odds(const struct lead *lead, const struct function_change *change)
@@ -144,6 +177,7 @@ char *lead_reason(const struct lead *lead, const struct function_change *change,
 			   !change->after.name	? "removes" :
 			   change->is_edited	? "changes" :
 						  "renames";
+	const struct function *callee = callee_of(lead, change);
 	enum reach reach = lead_reach(lead, change);
 	struct buf text = {};
 
@@ -155,8 +189,8 @@ char *lead_reason(const struct lead *lead, const struct function_change *change,
 		buf_add_text(&text, change->before.name && change->after.name ? " itself" : "");
 	else
 		buf_printf(&text, ", %s %s", relations[lead->kind], subject);
-	if (lead->link && change->before.name && change->after.name &&
-	    !(reach == REACH_DATA && function_is_foreign(lead->link)))
-		buf_printf(&text, "%s %s", reaches[reach], lead->link->name);
+	if (callee && change->before.name && change->after.name &&
+	    !(reach == REACH_DATA && function_is_foreign(callee)))
+		buf_printf(&text, "%s %s", reaches[reach], callee->name);
 	return buf_take_text(&text);
 }

@@ -22,6 +22,8 @@ struct lead {
 	const struct function *function;
 	const struct function *link; /* the call of it that the change went through; may be NULL */
 	double weight;		     /* 1 if all the change passes through it and it is near */
+	/* What the source may call instead, if the link is a runtime's own or a decorator's. */
+	const struct function *wrapped;
 };
 
 struct lead_list {

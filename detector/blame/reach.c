@@ -93,7 +93,7 @@ static bool shares_data(const char *text, const char *other_side, const char *ca
 enum reach change_reach(const struct function_change *change, const struct function *callee)
 {
 	const struct function_version *old = &change->before, *new = &change->after;
-	uint64_t key = join_key(callee->name);
+	uint64_t key = join_call_key(callee->name);
 	struct calls before = calls_to(old, key), after = calls_to(new, key);
 
 	if (!old->name || !new->name || after.count != before.count ||

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "detector/blame/inner.h"
 #include "detector/source/join.h"
+#include "detector/source/namesake.h"
 #include "detector/source/uses.h"
 #include "schema/wire.h"
 
@@ -22,9 +23,10 @@
 #define USED_NAME_ODDS 4.0
 #define SAME_FILE_ODDS 0.1
 #define OUTSIDE_ODDS 0.02
-/* An edit to a file whose unnamed JavaScript rose: outside its named functions, or inside one. */
+/* An edit outside the named functions of a file whose unnamed JavaScript rose. */
 #define ANONYMOUS_ODDS 2.0
-#define ANONYMOUS_HOST_ODDS 0.7
+/* An edit to a function that what rose may lie in, among others. */
+#define HOST_ODDS 0.7
 
 struct evidence {
 	double odds;
@@ -32,7 +34,8 @@ struct evidence {
 	const struct function_change *change;
 	const struct outside_change *outside;
 	const char *used_name;
-	const char *anonymous_in; /* a path */
+	const char *anonymous_in;  /* a path */
+	const char *host, *hosted; /* functions' names */
 	bool changes_code;
 };
 
@@ -51,6 +54,9 @@ static void find_edits(const struct source_range *range, const struct function *
 		const struct function_change *edit = edits[i] =
 			change_set_find(&range->commit_changes[i], function);
 
+		if (edit && namesake_fits_better(range->repo, range->new->commit, function,
+						 function_change_subject(edit)->path))
+			edit = edits[i] = NULL;
 		for (size_t first = 0; edit && edit->is_edited && first < i; first++) {
 			if (!edits[first] || !edits[first]->is_edited ||
 			    edits[first]->before.hash != edit->after.hash)
@@ -106,10 +112,27 @@ static const char *used_name(const struct source_range *range, const struct outs
 	return name;
 }
 
-/* Debug information, which gives a frame its file, does. V8's perf map does not. */
+/* Debug information, which gives a frame its file, does, and so does the JVM. V8 does not. */
 static bool shows_inlined(const struct function *function)
 {
-	return *function->file && strcmp(function->module, MODULE_NODE) != 0;
+	return !strcmp(function->module, MODULE_JVM) ||
+	       (*function->file && strcmp(function->module, MODULE_NODE) != 0);
+}
+
+/* In C a macro may hide the call, so a mention counts. In JavaScript it is mostly a variable. */
+static bool may_call(const struct source_range *range, const struct function *caller,
+		     const struct function_version *callee)
+{
+	const char *last = strchr(callee->name, 0);
+
+	if (!strcmp(caller->module, MODULE_NODE))
+		return source_function_calls(range->repo, range->new->commit, caller, callee);
+	while (last > callee->name && !strchr(":.", last[-1]))
+		last--;
+	return used_name(range,
+			 &(struct outside_change){ callee->path, true, .defines = &last,
+						   .define_count = 1 },
+			 caller);
 }
 
 /*
@@ -127,17 +150,11 @@ static void weigh_inlined(const struct source_range *range, const struct lead_li
 		idmap_add(&sampled, join_key(leads->sampled[f].name), 0);
 	for (size_t i = 0; i < range->commits.count; i++) {
 		LIST_EACH(change, &range->commit_changes[i].functions) {
-			const char *name = change->after.name,
-				   *last = name ? name + strlen(name) : NULL;
-
-			if (!name || !change->is_edited || evidence[i].odds >= INLINED_ODDS ||
-			    idmap_get(&sampled, join_key(name)) != IDMAP_NONE)
+			if (!change->after.name || !change->is_edited ||
+			    evidence[i].odds >= INLINED_ODDS ||
+			    idmap_get(&sampled, join_key(change->after.name)) != IDMAP_NONE)
 				continue;
-			while (last > name && !strchr(":.", last[-1]))
-				last--;
-			struct outside_change callee = { change->after.path, true, .defines = &last,
-							 .define_count = 1 };
-			if (used_name(range, &callee, leads->items->function))
+			if (may_call(range, leads->items->function, &change->after))
 				evidence[i] = (struct evidence){
 					INLINED_ODDS * leads->items->weight, .change = change
 				};
@@ -164,28 +181,23 @@ static void weigh_outside(const struct source_range *range, const struct change_
 	}
 }
 
-static void weigh_anonymous_in(const struct lead *lead, const char *path, double odds,
-			       struct evidence *evidence)
+/* A route's handler often has no definition of its own, and then little but its file is known. */
+static void weigh_inner(const struct source_range *range, const struct lead *lead,
+			const struct change_set *changes, struct evidence *evidence)
 {
-	if (odds * lead->weight > evidence->odds && inner_is_anonymous_in(lead->function, path))
-		*evidence = (struct evidence){ odds * lead->weight, .anonymous_in = path,
-					       .changes_code = true };
-}
-
-/* A route's handler often has no name, and then only its file is known. */
-static void weigh_anonymous(const struct lead_list *leads, const struct change_set *changes,
-			    struct evidence *evidence)
-{
-	LIST_EACH(lead, leads) {
-		if (lead->kind > LEAD_CALLER && lead->kind != LEAD_CALLEE)
-			continue;
-		LIST_EACH(outside, &changes->outside)
-			weigh_anonymous_in(lead, outside->path, ANONYMOUS_ODDS, evidence);
-		LIST_EACH(change, &changes->functions)
-			if (change->is_edited && change->after.name)
-				weigh_anonymous_in(lead, change->after.path, ANONYMOUS_HOST_ODDS,
-						   evidence);
-	}
+	if (lead->kind > LEAD_CALLER && lead->kind != LEAD_CALLEE)
+		return;
+	LIST_EACH(outside, &changes->outside)
+		if (ANONYMOUS_ODDS * lead->weight > evidence->odds &&
+		    inner_is_anonymous_in(range, lead->function, outside->path))
+			*evidence = (struct evidence){ ANONYMOUS_ODDS * lead->weight,
+						       .anonymous_in = outside->path };
+	LIST_EACH(change, &changes->functions)
+		if (HOST_ODDS * lead->weight > evidence->odds && change->is_edited &&
+		    change->after.name && inner_may_lie_in(range, lead->function, &change->after))
+			*evidence = (struct evidence){ HOST_ODDS * lead->weight,
+						       .host = change->after.name,
+						       .hosted = lead->function->name };
 }
 
 static char *describe(const struct evidence *evidence, const struct function *subject)
@@ -193,6 +205,8 @@ static char *describe(const struct evidence *evidence, const struct function *su
 	if (evidence->anonymous_in)
 		return xasprintf("changes %s, whose unnamed functions do this work",
 				 evidence->anonymous_in);
+	if (evidence->host)
+		return xasprintf("changes %s, which may hold %s", evidence->host, evidence->hosted);
 	if (evidence->lead && subject)
 		return lead_reason(evidence->lead, evidence->change, subject->name);
 	if (evidence->change && subject)
@@ -235,9 +249,11 @@ void suspects_rank(struct suspect_list *out, struct source_range *range,
 	*out = (struct suspect_list){};
 	weigh_leads(range, leads, evidence);
 	weigh_inlined(range, leads, evidence);
+	LIST_EACH(lead, leads)
+		for (size_t i = 0; i < range->commits.count; i++)
+			weigh_inner(range, lead, &range->commit_changes[i], &evidence[i]);
 	for (size_t i = 0; i < range->commits.count; i++) {
 		weigh_outside(range, &range->commit_changes[i], subject, &evidence[i]);
-		weigh_anonymous(leads, &range->commit_changes[i], &evidence[i]);
 		total += evidence[i].odds;
 		weights += evidence[i].changes_code ? 1 : IDLE_COMMIT_WEIGHT;
 	}

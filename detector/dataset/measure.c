@@ -5,8 +5,8 @@
 #include "detector/batch.h"
 #include "detector/dataset/describe.h"
 #include "detector/dataset/lifetime.h"
+#include "detector/dataset/matching.h"
 #include "detector/finding/quality.h"
-#include "detector/source/join.h"
 
 #define TUPLE_SPAN_S WEEK_S
 /* A row waits this many hold times for late windows, and for the findings that could end a side. */
@@ -16,96 +16,46 @@
 struct bench {
 	struct survey survey;
 	const struct progress *progress;
-	struct idmap by_key; /* from a join key to the first function that has it */
-	uint32_t *namesakes; /* for each function the next with its key, or IDMAP_NONE */
+	struct matching matching;
 	bool was_rolled_back;
 };
 
 static void bench_clear(struct bench *bench)
 {
 	survey_clear(&bench->survey);
-	idmap_clear(&bench->by_key);
-	free(bench->namesakes);
+	matching_clear(&bench->matching);
 }
 
-static void index_functions(struct bench *bench)
+static struct function_version version_of(const json_t *tuple, const char *key)
 {
-	size_t count = bench->survey.design.history->functions.count;
+	const json_t *side = json_object_get(tuple, key);
 
-	bench->namesakes = xcalloc(count, sizeof(*bench->namesakes));
-	for (uint32_t f = 0; f < count; f++) {
-		uint32_t first = idmap_add(&bench->by_key,
-					   join_key(bench->survey.functions[f].name), f);
-
-		bench->namesakes[f] = first == f ? IDMAP_NONE : bench->namesakes[first];
-		if (first != f)
-			bench->namesakes[first] = f;
-	}
-}
-
-#define EACH_NAMESAKE(f, bench, name)                                                   \
-	for (uint32_t f = idmap_get(&(bench)->by_key, join_key(name)); f != IDMAP_NONE; \
-	     f = (bench)->namesakes[f])
-
-static void add_to_subject(struct subject *subject, uint32_t function)
-{
-	for (uint32_t i = 0; i < subject->count; i++)
-		if (subject->functions[i] == function)
-			return;
-	if (subject->count < SUBJECT_MAX_FUNCTIONS)
-		subject->functions[subject->count++] = function;
-}
-
-static void add_matches(const struct bench *bench, const json_t *side, struct subject *subject)
-{
-	struct function_version version = {
+	return (struct function_version){
 		json_get_text(side, "name"),
 		json_get_text(side, "parameters"),
 		json_get_text(side, "path"),
-		.first_line = (uint32_t)json_integer_value(json_object_get(side, "line")),
-		.last_line = (uint32_t)json_integer_value(json_object_get(side, "last_line")),
+		.first_line = (uint32_t)json_get_integer(side, "line"),
+		.last_line = (uint32_t)json_get_integer(side, "last_line"),
 	};
-	int best = 1;
-
-	if (!version.name)
-		return;
-	EACH_NAMESAKE(f, bench, version.name)
-	best = MAX(best, join_score(&bench->survey.functions[f], &version));
-	EACH_NAMESAKE(f, bench, version.name)
-	if (join_score(&bench->survey.functions[f], &version) == best)
-		add_to_subject(subject, f);
 }
 
 static struct identity identify(const struct bench *bench, const json_t *tuple)
 {
-	const json_t *before = json_object_get(tuple, "before"),
-		     *after = json_object_get(tuple, "after");
-	const char *old = json_get_text(before, "name"), *new = json_get_text(after, "name");
-	struct identity identity = { { old ?: new, new ?: old },
-				     .functions = bench->survey.functions };
+	struct function_version old = version_of(tuple, "before"), new = version_of(tuple, "after");
 
-	add_matches(bench, after, &identity.subject);
-	add_matches(bench, before, &identity.subject);
-	return identity;
+	return (struct identity){ { old.name ?: new.name, new.name ?: old.name },
+				  matching_subject(&bench->matching, &old, &new),
+				  bench->survey.functions };
 }
 
-/* A call names only its callee's last part, so the costliest function of that name is taken. */
 static double new_callees_share(const struct bench *bench, const json_t *tuple)
 {
-	const struct design *design = &bench->survey.design;
-	const json_t *name;
+	const json_t *names = json_object_get(tuple, "new_callees");
 	double total = 0;
-	size_t i;
 
-	json_array_foreach(json_object_get(tuple, "new_callees"), i, name)
-	{
-		double most = 0;
-
-		EACH_NAMESAKE(f, bench, json_string_value(name))
-		most = MAX(most, design_share(design, f, MEASURE_INCLUSIVE, ROLE_BEFORE, INT64_MIN,
-					      INT64_MAX));
-		total += most;
-	}
+	for (size_t i = 0; i < json_array_size(names); i++)
+		total += matching_callee_share(&bench->matching,
+					       json_string_value(json_array_get(names, i)));
 	return total;
 }
 
@@ -263,7 +213,7 @@ static int measure_all(struct analysis *analysis, struct progress *progress, uin
 
 	if (err)
 		return err;
-	index_functions(&bench);
+	bench.matching = matching_new(&bench.survey.design, bench.survey.functions);
 	if (bench.survey.contrast)
 		choose_scale(bench.survey.contrast, progress->releases[release].scale);
 	LIST_EACH(tuple, tuples) {

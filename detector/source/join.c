@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "detector/source/parse/language.h"
 #include "detector/source/signature.h"
+#include "profile/names.h"
 #include "profile/profile.h"
 #include "schema/wire.h"
 
@@ -118,6 +119,16 @@ uint64_t join_key(const char *name)
 	struct parts parts = split_name(name);
 
 	return hash_bytes(name + parts.items[0].start, span_size(parts.items[0]), 0);
+}
+
+uint64_t join_call_key(const char *name)
+{
+	AUTO_FREE char *called = xstrdup(name);
+	const char *last = strrchr(name, '.');
+
+	if (last && (!strcmp(last, ".__init__") || !strcmp(last, ".<init>")))
+		called[last - name] = 0;
+	return join_key(strstr(called, ".<locals>.") ? strrchr(called, '.') + 1 : called);
 }
 
 /* std::__1 or absl::lts_20240722: an inline namespace, which a macro usually opens. */
@@ -264,6 +275,14 @@ static struct parts split_without_extension(const char *path)
 	return split_path(path, dot ? (size_t)(dot - path) : strlen(path));
 }
 
+/* Whether src/ is among the folders of a path from this part outwards. */
+static bool is_under_sources(const struct parts *path, size_t at)
+{
+	while (at < path->count && !span_is(path->text, path->items[at], "src"))
+		at++;
+	return at < path->count;
+}
+
 /* dist/orders/service.js comes of src/orders/service.ts. Other profilers give no variant. */
 static bool is_compiled_from(const struct function *sampled, const char *path)
 {
@@ -275,6 +294,10 @@ static bool is_compiled_from(const struct function *sampled, const char *path)
 	while (built.count > 1 && span_is_one_of(built.text, built.items[built.count - 1],
 						 "dist build lib out esm cjs"))
 		built.count--;
+	/* Nor does dist/index.js come of src/orders/index.ts. */
+	if (*sampled->variant && is_under_sources(&source, built.count + 1) &&
+	    !span_is(path, source.items[built.count], "src"))
+		return false;
 	return language_of_path(sampled->file) == &language_javascript &&
 	       !is_installed(sampled->file) && count_shared(&built, &source) == built.count &&
 	       (built.count < whole || strstr(sampled->file, "/dist/") ||
@@ -285,10 +308,11 @@ static bool is_compiled_from(const struct function *sampled, const char *path)
 static int score_script_path(const struct function *sampled, const char *path)
 {
 	int file = score_path(sampled->file, strlen(sampled->file), path, false);
+	bool is_whole = is_installed(sampled->file) || name_is_of_runtime(sampled->module ?: "");
 
 	if (file != MISMATCH &&
 	    score_path(sampled->variant, strlen(sampled->variant), path, true) != MISMATCH &&
-	    (!is_installed(sampled->file) || strlen(path) >= strlen(sampled->variant)))
+	    (!is_whole || strlen(path) >= strlen(sampled->variant)))
 		return file;
 	return language_of_path(path) != &language_python && is_compiled_from(sampled, path) ?
 		       SCORE_PART :

@@ -7,6 +7,9 @@
 /* Equal for any two names that join_score could match, to index candidates by. */
 uint64_t join_key(const char *name);
 
+/* The join_key of what a call of it says: a constructor's class, an inner function's own name. */
+uint64_t join_call_key(const char *name);
+
 /*
  * 0 if they differ; otherwise higher for better evidence (file, qualifiers, parameters, line).
  * Folded profiles have no files, and profilers spell qualifiers in their own ways, so what one side

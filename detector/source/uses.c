@@ -10,6 +10,7 @@
 struct found {
 	char *path;
 	struct idmap tokens;
+	struct idmap calls; /* by join_key */
 };
 
 /* The definitions that join best to one sampled function at one commit. */
@@ -34,6 +35,7 @@ static void forget_found(struct lookup *lookup)
 	LIST_EACH(found, &lookup->found) {
 		free(found->path);
 		idmap_clear(&found->tokens);
+		idmap_clear(&found->calls);
 	}
 	lookup->found.count = 0;
 }
@@ -63,6 +65,8 @@ static void consider(struct search *search, const struct function_version *versi
 	found->path = xstrdup(version->path);
 	LIST_EACH(token, &definition->tokens)
 		idmap_add(&found->tokens, hash_bytes(token, sizeof(*token), 0), 0);
+	LIST_EACH(call, &definition->calls)
+		idmap_add(&found->calls, join_key(call->name), 0);
 }
 
 static void search_piece(struct search *search, const char *path, struct source_file *file,
@@ -89,13 +93,23 @@ static void search_piece(struct search *search, const char *path, struct source_
 	}
 }
 
+/* JavaScript may have been compiled from a file with another extension. */
+static bool may_define(const char *file_name, const char *sampled_file)
+{
+	const char *wanted = basename(sampled_file);
+
+	if (language_of_path(wanted) == &language_javascript)
+		return !strncmp(wanted, file_name, (size_t)(strrchr(wanted, '.') + 1 - wanted));
+	return !*sampled_file || !strcmp(wanted, file_name);
+}
+
 static int visit_entry(const char *folder, const git_tree_entry *entry, void *context)
 {
 	struct search *search = context;
-	const char *file_name = git_tree_entry_name(entry), *wanted = search->sampled->file;
+	const char *file_name = git_tree_entry_name(entry);
 	AUTO(source_file) struct source_file *file = NULL;
 
-	if (*wanted && strcmp(basename(wanted), file_name) != 0)
+	if (!may_define(file_name, search->sampled->file))
 		return 0;
 
 	AUTO_FREE char *path = xasprintf("%s%s", folder, file_name);
@@ -210,4 +224,21 @@ int source_function_uses(struct repo *repo, const char *commit, const struct fun
 		if (!*name && is_visible(change->path, found->path))
 			*name = find_mention(found, change);
 	return 0;
+}
+
+bool source_function_calls(struct repo *repo, const char *commit, const struct function *sampled,
+			   const struct function_version *callee)
+{
+	if (look_up(repo, commit, sampled, NULL))
+		return false;
+	LIST_EACH(found, &repo->lookup->found)
+		if (is_visible(callee->path, found->path) &&
+		    idmap_get(&found->calls, join_key(callee->name)) != IDMAP_NONE)
+			return true;
+	return false;
+}
+
+bool source_lacks_function(struct repo *repo, const char *commit, const struct function *sampled)
+{
+	return !look_up(repo, commit, sampled, NULL) && !repo->lookup->found.count;
 }

@@ -1,4 +1,4 @@
-/* Whether a change outside any function reaches a sampled function, which may not have changed. */
+/* What the source says of a sampled function, which may not have changed. */
 #pragma once
 
 #include "detector/source/changes.h"
@@ -13,3 +13,7 @@
 int source_function_uses(struct repo *repo, const char *commit, const struct function *sampled,
 			 const struct outside_change *change, const char **name,
 			 struct error *error);
+/* These search likewise, and are false if that fails. */
+bool source_function_calls(struct repo *repo, const char *commit, const struct function *sampled,
+			   const struct function_version *callee);
+bool source_lacks_function(struct repo *repo, const char *commit, const struct function *sampled);

@@ -84,6 +84,12 @@ static void test_variants_leave_out_where_a_release_lies(void **state)
 	assert_string_equal(script_python_variant(root, "/v41/app.py"), "app.py");
 	assert_string_equal(script_python_variant(root, "/v41/orders/views.py"), "orders/views.py");
 	assert_string_equal(script_python_variant(root, "/v41/orders/api/v.py"), "orders/api/v.py");
+	assert_string_equal(script_python_variant(root, "/v41/lib/deep/a.py"), "a.py");
+	close(openat(root, "v41/pyproject.toml", O_WRONLY | O_CREAT, 0600));
+	assert_string_equal(script_python_variant(root, "/v41/app.py"), "app.py");
+	assert_string_equal(script_python_variant(root, "/v41/lib/deep/a.py"), "lib/deep/a.py");
+	assert_string_equal(script_python_variant(root, "/v41/lib/site-packages/six.py"), "six.py");
+	assert_string_equal(script_python_variant(root, "/v41/20261225/app.py"), "app.py");
 	assert_string_equal(script_python_variant(root, "<frozen os>"), "<frozen os>");
 	assert_string_equal(script_node_variant(root, "/v41/app.js"), "app.js");
 	assert_string_equal(script_node_variant(root, "/v41/lib/deep/index.js"),

@@ -79,6 +79,11 @@ struct host {
 		recent_lost; /* each window shrinks the earlier ones' by a quarter */
 };
 
+struct window;
+
+/* For back ends: adds a new window to its host's counts. */
+void host_count_window(struct host *host, const struct window *window);
+
 struct host_list {
 	struct host *items;
 	size_t count, capacity;

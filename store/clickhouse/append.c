@@ -11,8 +11,6 @@
 #include "store/clickhouse/partitions.h"
 
 #define PIECE_SHARD_MASK UINT64_C(255)
-/* As in SQLite. */
-#define MAX_COUNT (UINT64_C(1) << 32)
 
 struct append {
 	struct ch *ch;
@@ -198,35 +196,23 @@ static void add_slice(struct append *append, const struct window *window, const 
 }
 
 /* An agent has one window on its way at a time, so only its last can have been counted before. */
-static void count_for_host(struct append *append, const struct window *window, uint64_t samples)
+static void count_for_host(struct append *append, const struct window *window)
 {
 	struct fact fact = facts_get(&append->known, FACT_HOST, window->host, "");
 	uint64_t key = key_of(id_of(window), window->start), last_key;
 	struct host host = ch_host_of(&fact, &last_key);
-	uint64_t lost = MIN(window->losses.lost, MAX_COUNT);
 
 	if (key == last_key)
 		return;
-	host.last_seen = MAX(host.last_seen, window->end);
-	host.windows++;
-	host.samples += samples;
-	host.losses.lost += lost;
-	host.losses.truncated += MIN(window->losses.truncated, MAX_COUNT);
-	host.losses.unnamed += MIN(window->losses.unnamed, MAX_COUNT);
-	host.recent_samples = host.recent_samples * 3 / 4 + samples;
-	host.recent_lost = host.recent_lost * 3 / 4 + lost;
+	host_count_window(&host, window);
 	learn(append, ch_host_fact(&host, key));
 }
 
 static void add_window(struct append *append, const struct window *window)
 {
-	uint64_t samples = 0;
-
-	LIST_EACH(slice, &window->slices) {
+	LIST_EACH(slice, &window->slices)
 		add_slice(append, window, slice);
-		samples += slice->samples;
-	}
-	count_for_host(append, window, MIN(samples, MAX_COUNT));
+	count_for_host(append, window);
 	buf_add_u8(&append->windows, window->is_live);
 	ch_add_numbers(&append->windows,
 		       timestamp_floor(window->start, layout_period_s(append->ch->layout)),

@@ -1,6 +1,8 @@
 #include "store/clickhouse/clock.h"
 
 #include "base/clock.h"
+#include "store/clickhouse/facts.h"
+#include "store/clickhouse/schema.h"
 
 #define CHECK_EVERY_NS (60 * NS_PER_S)
 
@@ -19,10 +21,21 @@ static void set_clock(struct ch *ch)
 	ch->clock_due_ns = answered_ns + CHECK_EVERY_NS;
 }
 
+/* The layout is known once the store is open. */
+static void require_own_version(struct ch *ch)
+{
+	if (ch->layout.step_s && ch_get(ch, "SELECT max(version) FROM facts WHERE kind = %d",
+					FACT_SCHEMA) > ch_schema_version())
+		ch_fail(ch, -EPROTONOSUPPORT,
+			"%s has been migrated by a newer stackshift; restart as that one", ch->url);
+}
+
 static int64_t now_ns(struct ch *ch)
 {
-	if (clock_read_ns(CLOCK_BOOTTIME) >= ch->clock_due_ns)
+	if (clock_read_ns(CLOCK_BOOTTIME) >= ch->clock_due_ns) {
+		require_own_version(ch);
 		set_clock(ch);
+	}
 	return clock_read_ns(CLOCK_BOOTTIME) + ch->clock_offset_ns;
 }
 

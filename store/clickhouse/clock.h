@@ -19,7 +19,10 @@
 
 #define CH_STAMP_SHIFT 10
 
-/* These may ask the server. */
+/*
+ * These ask the server once a minute, and fail the work if the schema has become a newer one. So a
+ * migration that older writers would harm raises the version first, and waits for CH_SETTLED_S.
+ */
 int64_t ch_now_s(struct ch *ch);
 /* Higher than `after` and than the handle's earlier ones, also without its random bits. */
 uint64_t ch_stamp(struct ch *ch, uint64_t after);

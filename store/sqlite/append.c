@@ -2,9 +2,6 @@
 #include "store/panel.h"
 #include "store/sqlite/tables.h"
 
-/* Keeps a host's running counts far from 2^63, past which SQLite refuses to add. */
-#define MAX_COUNT (UINT64_C(1) << 32)
-
 static bool seat_host(struct db *db, struct release_ids ids, const struct window *window)
 {
 	struct panel_visit visit = { window->host, window->start, window->end, ids.release };
@@ -56,21 +53,9 @@ static void add_slice(struct db *db, const struct window *window, const struct s
 
 static void add_window(struct db *db, const struct window *window, int64_t revision)
 {
-	uint64_t samples = 0;
-
-	LIST_EACH(slice, &window->slices) {
+	LIST_EACH(slice, &window->slices)
 		add_slice(db, window, slice, revision);
-		samples += slice->samples;
-	}
-	db_run(db,
-	       "INSERT INTO hosts VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?3, ?4) ON CONFLICT DO UPDATE SET"
-	       " last_seen = max(last_seen, ?2), windows = windows + 1, samples = samples + ?3,"
-	       " lost = lost + ?4, truncated = truncated + ?5, unnamed = unnamed + ?6,"
-	       " recent_samples = recent_samples * 3 / 4 + ?3, recent_lost = recent_lost * 3 / 4 + ?4",
-	       TEXT(window->host), INT(window->end), INT(MIN(samples, MAX_COUNT)),
-	       INT(MIN(window->losses.lost, MAX_COUNT)),
-	       INT(MIN(window->losses.truncated, MAX_COUNT)),
-	       INT(MIN(window->losses.unnamed, MAX_COUNT)));
+	db_count_for_host(db, window);
 }
 
 /* Also for a resend: its frames may have better names than they had the first time. */

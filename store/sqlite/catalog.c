@@ -127,22 +127,46 @@ int sqlite_find_build(struct db *db, const char *build_id, struct release_list *
 	return db_end(db, error);
 }
 
+#define HOST_COLUMNS \
+	"name, last_seen, windows, samples, lost, truncated, unnamed, recent_samples, recent_lost"
+
+/* Without its name. */
+static struct host read_host(struct rows *row)
+{
+	return (struct host){
+		.last_seen = rows_int(row, 1),
+		.windows = (uint64_t)rows_int(row, 2),
+		.samples = (uint64_t)rows_int(row, 3),
+		.losses = { (uint64_t)rows_int(row, 4), (uint64_t)rows_int(row, 5),
+			    (uint64_t)rows_int(row, 6) },
+		.recent_samples = (uint64_t)rows_int(row, 7),
+		.recent_lost = (uint64_t)rows_int(row, 8),
+	};
+}
+
+void db_count_for_host(struct db *db, const struct window *window)
+{
+	struct host host = {};
+
+	DB_EACH(row, db, "SELECT " HOST_COLUMNS " FROM hosts WHERE name = ?", TEXT(window->host))
+		host = read_host(&row);
+	host_count_window(&host, window);
+	db_run(db,
+	       "INSERT OR REPLACE INTO hosts (" HOST_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	       TEXT(window->host), INT(host.last_seen), INT(host.windows), INT(host.samples),
+	       INT(host.losses.lost), INT(host.losses.truncated), INT(host.losses.unnamed),
+	       INT(host.recent_samples), INT(host.recent_lost));
+}
+
 int sqlite_list_hosts(struct db *db, int64_t since, struct host_list *out, struct error *error)
 {
 	db_begin(db, DB_READ);
-	DB_EACH(row, db,
-		"SELECT name, last_seen, windows, samples, lost, truncated, unnamed, recent_samples, recent_lost"
-		" FROM hosts WHERE last_seen >= ? ORDER BY name",
-		INT(since))
-		*LIST_ADD(out) = (struct host){
-			.name = strtab_keep(&out->texts, rows_text(&row, 0)),
-			.last_seen = rows_int(&row, 1),
-			.windows = (uint64_t)rows_int(&row, 2),
-			.samples = (uint64_t)rows_int(&row, 3),
-			.losses = { (uint64_t)rows_int(&row, 4), (uint64_t)rows_int(&row, 5),
-				    (uint64_t)rows_int(&row, 6) },
-			.recent_samples = (uint64_t)rows_int(&row, 7),
-			.recent_lost = (uint64_t)rows_int(&row, 8),
-		};
+	DB_EACH(row, db, "SELECT " HOST_COLUMNS " FROM hosts WHERE last_seen >= ? ORDER BY name",
+		INT(since)) {
+		struct host host = read_host(&row);
+
+		host.name = strtab_keep(&out->texts, rows_text(&row, 0));
+		*LIST_ADD(out) = host;
+	}
 	return db_end(db, error);
 }

@@ -179,6 +179,14 @@ void db_script(struct db *db, const char *sql)
 		db_check(db, sqlite3_exec(db->file, sql, NULL, NULL, NULL));
 }
 
+static void require_own_version(struct db *db)
+{
+	if (db->version && db_get(db, "PRAGMA user_version") > db->version)
+		db_fail(db, -EPROTONOSUPPORT,
+			"%s has been migrated by a newer stackshift; restart as that one",
+			db->location);
+}
+
 void db_begin(struct db *db, enum db_access access)
 {
 	if (db->depth++) {
@@ -188,6 +196,7 @@ void db_begin(struct db *db, enum db_access access)
 	db->is_writing = access != DB_READ;
 	if (!db->is_writing) {
 		db_run(db, "BEGIN");
+		require_own_version(db);
 		return;
 	}
 	if (db->skips_sync != (access == DB_REARRANGE)) {
@@ -196,6 +205,7 @@ void db_begin(struct db *db, enum db_access access)
 		db->skips_sync ^= !db->err;
 	}
 	db_run(db, "BEGIN IMMEDIATE");
+	require_own_version(db);
 }
 
 int db_end(struct db *db, struct error *error)

@@ -24,6 +24,7 @@ struct db {
 	sqlite3 *file;
 	char *location, *cache_dir;
 	struct store_layout layout;
+	int64_t version; /* of the schema, once the folder is open */
 	LIST(struct claim) claims;
 
 	struct idmap statement_positions; /* by the address of their text */

@@ -214,6 +214,7 @@ int sqlite_open(const struct store_options *options, struct db **out, struct err
 		return err;
 	/* Whoever needs it reports its absence; reading works without it. */
 	file_make_dirs(db->cache_dir, 0777, NULL);
+	db->version = SCHEMA_VERSION;
 	*out = MOVE(db);
 	return 0;
 }

@@ -18,6 +18,7 @@ struct release_ids {
 /* Adds the service and the release if they are new, and gives the service that revision. */
 struct release_ids db_touch_release(struct db *db, const char *service, const char *release,
 				    int64_t revision);
+void db_count_for_host(struct db *db, const struct window *window);
 
 /* functions.c */
 

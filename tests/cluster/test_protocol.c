@@ -9,6 +9,7 @@
 #include "collector/retention.h"
 #include "collector/slices.h"
 #include "store/audit.h"
+#include "store/clickhouse/facts.h"
 #include "store/clickhouse/partitions.h"
 #include "store/migrate/migrate.h"
 #include "store/parts/part.h"
@@ -331,6 +332,20 @@ static void a_silent_handle_loses_its_duty_and_its_claims(void **state)
 	are_beats_lost = false;
 }
 
+static void a_handle_stops_once_the_store_has_been_migrated(void **state)
+{
+	struct store *store = SCRATCH(state)->store;
+	struct ch *ch = store->clickhouse;
+
+	assert_int_equal(send_pair(store, 0), 0);
+	ch_begin(ch, CH_QUICK);
+	facts_write_one(ch, (struct fact){ FACT_SCHEMA, .version = 999 });
+	assert_int_equal(ch_end(ch, NULL), 0);
+	ch->clock_due_ns = 0;
+	assert_int_equal(send_pair(store, 1), -EPROTONOSUPPORT);
+	assert_int_equal(compact(store), -EPROTONOSUPPORT);
+}
+
 static void ignore_progress(void *context, const char *service, size_t done, size_t count)
 {
 }
@@ -376,6 +391,7 @@ int main(void)
 		STORE_TEST(a_rival_between_any_two_writes_changes_no_sum),
 		STORE_TEST(retention_hides_at_once_and_drops_partitions_later),
 		STORE_TEST(a_silent_handle_loses_its_duty_and_its_claims),
+		STORE_TEST(a_handle_stops_once_the_store_has_been_migrated),
 		cmocka_unit_test(a_migration_that_ends_anywhere_is_refused_and_then_completed),
 	};
 

@@ -133,6 +133,19 @@ class Folder(StorageCase):
         self.assertIn("newer stackshift", self.load(folded(STACKS), code=2).stderr)
         self.assertEqual(self.contents(), before)
 
+    def test_a_collector_stops_using_a_folder_that_is_migrated_under_it(self):
+        collector = Collector(self)
+        self.assertEqual(collector.send("POST", WINDOWS, window(STACKS, 1, last_minute())).status,
+                         200)
+        self.change("PRAGMA user_version = 999")
+        for reply in (collector.send("POST", WINDOWS, window(STACKS, 2, last_minute())),
+                      collector.get("/api/v1/top")):
+            self.assertIn(reply.status, (501, 503))
+            self.assertIn("migrated by a newer stackshift", reply.error)
+        collector.stop()
+        self.change("PRAGMA user_version = 1")
+        self.assertEqual(self.samples(), sum(STACKS.values()))
+
     def test_what_is_no_data_folder_is_named_and_left_alone(self):
         self.assertIn("no stackshift data", self.refused("check", "--data", self.data))
         self.assertFalse(self.data.exists())

@@ -10,6 +10,11 @@ DEFINE_AUTO(json, json_t, json_decref)
 
 /* null for NULL; bytes that are not UTF-8 are repaired rather than refused. */
 json_t *json_text(const char *text);
+/* For a text where "" means "none". */
+static inline json_t *json_text_or_null(const char *text)
+{
+	return json_text(text && *text ? text : NULL);
+}
 /* null unless finite. */
 json_t *json_measure(double value);
 /* RFC 3339 in UTC. */

@@ -94,10 +94,10 @@ static json_t *function_json(const struct report *report, size_t at)
 	json_object_set_new(object, "parameters", json_text(subject->parameters));
 	json_object_set_new(object, "path", json_text(subject->path));
 	json_object_set_new(object, "language", json_text(change->language));
-	json_object_set_new(object, "change", json_text(kind_of(change)));
+	json_object_set_new(object, "kind", json_text(kind_of(change)));
 	json_object_set_new(object, "edited", json_boolean(change->is_edited));
-	json_object_set_new(object, "function_before", json_text(change->before.name));
-	json_object_set_new(object, "path_before", json_text(change->before.path));
+	json_object_set_new(object, "previous_function", json_text(change->before.name));
+	json_object_set_new(object, "previous_path", json_text(change->before.path));
 	json_object_set_new(object, "span_before", lines_json(&change->before));
 	json_object_set_new(object, "span_after", lines_json(&change->after));
 	json_object_set_new(object, "lines_added", json_integer(change->lines_added));

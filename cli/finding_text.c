@@ -148,7 +148,7 @@ static void print_origin(const json_t *finding)
 		say("  Began       %s, with no release: look at settings, traffic and data\n",
 		    text_of(finding, "time"));
 	if (json_has_text(finding, "state", "open"))
-		say("  State       open, on %.0f%% of the hosts\n",
+		say("  State       open, on %.3g%% of the hosts\n",
 		    100 * json_get_measure(finding, "rollout"));
 	else
 		say("  State       resolved at %s: %s%s%s\n", text_of(finding, "resolved_at"),

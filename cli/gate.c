@@ -19,12 +19,13 @@ static const struct usage usage = {
 static void add_cells(struct table *table, const json_t *row)
 {
 	const char *doubt = json_get_text(row, "objection") ?: "unsure";
+	bool is_self = json_has_text(row, "measure", "self");
 	char change[CHANGE_TEXT_SIZE];
 
 	cell_text(table, row, "function");
 	cell_text(table, row, "measure");
-	cell_percent(table, row, "share_before");
-	cell_percent(table, row, "share_after");
+	cell_percent(table, row, is_self ? "self_share_before" : "share_before");
+	cell_percent(table, row, is_self ? "self_share_after" : "share_after");
 	table_add(table, "%s", format_change(row, "delta_normalised", change));
 	table_add(table, "%s",
 		  json_is_true(json_object_get(row, "regressed")) ? "regressed" : doubt);
@@ -48,8 +49,8 @@ static void print(const json_t *answer)
 	if (json_is_object(slowdown))
 		printf("Beside the baseline, the unchanged functions use %+.1f%% CPU (%+.1f to %+.1f).\n",
 		       100 * json_get_measure(slowdown, "change"),
-		       100 * json_get_measure(slowdown, "low"),
-		       100 * json_get_measure(slowdown, "high"));
+		       100 * json_get_measure(slowdown, "change_low"),
+		       100 * json_get_measure(slowdown, "change_high"));
 	if (json_array_size(json_object_get(answer, "functions")))
 		putchar('\n');
 	print_rows(json_object_get(answer, "functions"), headings, add_cells);

@@ -97,11 +97,12 @@ static void add_frames(const struct address_table *table, uint32_t number, json_
 
 	add_frames(table, scope->parent, frames);
 	json_array_append_new(
-		frames, json_pack("{so so so sI}", "function",
-				  json_text(address_table_text(table, function->name)), "variant",
-				  json_text(address_table_text(table, function->variant)), "file",
-				  json_text(address_table_text(table, function->file)), "line",
-				  (json_int_t)function->line));
+		frames,
+		json_pack("{so so so sI}", "function",
+			  json_text(address_table_text(table, function->name)), "variant",
+			  json_text_or_null(address_table_text(table, function->variant)), "file",
+			  json_text_or_null(address_table_text(table, function->file)), "line",
+			  (json_int_t)function->line));
 }
 
 static void add_rows(struct table *rows, const char *address, const json_t *frames)

@@ -105,7 +105,7 @@ static void add_slowdown(struct judgement *judgement)
 	judgement->has_slowed = slowdown_holds(&slowdown) &&
 				slowdown.low > judgement->query->tolerance;
 	judgement->slowdown = json_pack("{so so so}", "change", json_measure(slowdown.change),
-					"low", json_measure(slowdown.low), "high",
+					"change_low", json_measure(slowdown.low), "change_high",
 					json_measure(slowdown.high));
 }
 
@@ -119,28 +119,40 @@ static int compare_rows(const void *left, const void *right)
 		       COMPARE(a->effect.subject.functions[0], b->effect.subject.functions[0]);
 }
 
+static json_t *share_json(const struct survey *survey, const struct effect *effect,
+			  enum measure measure, enum role role)
+{
+	return json_measure(design_share(&survey->design, effect->subject.functions[0], measure,
+					 role, effect->from, effect->to));
+}
+
+static json_t *row_to_json(const struct survey *survey, const struct row *row)
+{
+	const struct effect *effect = &row->effect;
+	const struct function *function = &survey->functions[effect->subject.functions[0]];
+
+	return json_pack("{so so ss sb so so so so so so so so}", "function",
+			 json_text(function->name), "variant", json_text_or_null(function->variant),
+			 "measure", measure_name(effect->subject.measure), "regressed",
+			 row->has_regressed, "share_before",
+			 share_json(survey, effect, MEASURE_INCLUSIVE, ROLE_BEFORE), "share_after",
+			 share_json(survey, effect, MEASURE_INCLUSIVE, ROLE_AFTER),
+			 "self_share_before", share_json(survey, effect, MEASURE_SELF, ROLE_BEFORE),
+			 "self_share_after", share_json(survey, effect, MEASURE_SELF, ROLE_AFTER),
+			 "delta_normalised", json_measure(effect->change), "delta_normalised_low",
+			 json_measure(effect->low), "delta_normalised_high",
+			 json_measure(effect->high), "objection",
+			 json_text(objection_name(effect->objection)));
+}
+
 static json_t *rows_to_json(struct judgement *judgement)
 {
 	json_t *rows = json_array();
 
 	mem_sort(judgement->rows.items, judgement->rows.count, sizeof(struct row), compare_rows);
-	for (size_t i = 0; i < MIN(judgement->rows.count, MAX_LISTED); i++) {
-		const struct effect *effect = &judgement->rows.items[i].effect;
-
-		json_array_append_new(
-			rows, json_pack("{so ss sb so so so so so so}", "function",
-					json_text(judgement->survey
-							  .functions[effect->subject.functions[0]]
-							  .name),
-					"measure", measure_name(effect->subject.measure),
-					"regressed", judgement->rows.items[i].has_regressed,
-					"share_before", json_measure(effect_share(effect, BEFORE)),
-					"share_after", json_measure(effect_share(effect, AFTER)),
-					"delta_normalised", json_measure(effect->change),
-					"delta_normalised_low", json_measure(effect->low),
-					"delta_normalised_high", json_measure(effect->high),
-					"objection", json_text(objection_name(effect->objection))));
-	}
+	for (size_t i = 0; i < MIN(judgement->rows.count, MAX_LISTED); i++)
+		json_array_append_new(rows,
+				      row_to_json(&judgement->survey, &judgement->rows.items[i]));
 	return rows;
 }
 

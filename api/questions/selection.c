@@ -126,17 +126,12 @@ int selection_note_empty(const struct selection *selection, struct store *store,
 	return 0;
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return json_text(*text ? text : NULL);
-}
-
 void function_to_json(const struct function *function, json_t *object)
 {
 	json_object_set_new(object, "function", json_text(function->name));
-	json_object_set_new(object, "variant", text_or_null(function->variant));
-	json_object_set_new(object, "file", text_or_null(function->file));
-	json_object_set_new(object, "module", text_or_null(function->module));
+	json_object_set_new(object, "variant", json_text_or_null(function->variant));
+	json_object_set_new(object, "file", json_text_or_null(function->file));
+	json_object_set_new(object, "module", json_text_or_null(function->module));
 }
 
 void measures_to_json(const struct measures *measures, json_t *object)

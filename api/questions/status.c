@@ -115,11 +115,6 @@ static json_t *sums_to_json(const struct stack_sums *sums)
 			 "unnamed_share", json_measure(sums->unnamed_ns / sums->cpu_ns));
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return json_text(text && *text ? text : NULL);
-}
-
 static json_t *service_to_json(const struct service_status *each)
 {
 	json_t *row = json_pack(
@@ -127,8 +122,8 @@ static json_t *service_to_json(const struct service_status *each)
 		state_name(each->is_silent), "last_seen",
 		json_time_or_null(each->service->last_seen), "cores", each->cores, "release",
 		json_text(each->release), "commit", json_text(each->commit), "identity_source",
-		text_or_null(each->source), "unnamed_module", text_or_null(each->unnamed_module),
-		"problems", kinds_to_json(each->problems));
+		json_text_or_null(each->source), "unnamed_module",
+		json_text_or_null(each->unnamed_module), "problems", kinds_to_json(each->problems));
 
 	json_object_update_new(row, sums_to_json(&each->sums));
 	return row;

@@ -65,11 +65,11 @@ json_t *rollout_to_json(const struct rollout *rollout)
 	json_t *points = json_array();
 
 	LIST_EACH(point, &rollout->points)
-		json_array_append_new(
-			points,
-			json_pack("{so so so so}", "time", json_time(point->time), "release",
-				  json_text(*point->release ? point->release : NULL), "cores",
-				  json_measure(point->cores), "hosts", json_measure(point->hosts)));
+		json_array_append_new(points,
+				      json_pack("{so so so so}", "time", json_time(point->time),
+						"release", json_text_or_null(point->release),
+						"cores", json_measure(point->cores), "hosts",
+						json_measure(point->hosts)));
 	return json_pack("{sI so}", "step", (json_int_t)rollout->step_s, "points", points);
 }
 

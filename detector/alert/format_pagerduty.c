@@ -21,7 +21,11 @@ static void add_link(json_t *links, const json_t *object, json_t *text)
 static json_t *links_of(const json_t *message)
 {
 	const json_t *first = json_array_get(json_object_get(message, "findings"), 0);
-	const json_t *suspects = json_object_get(first, "suspects");
+	json_t *confirmed = json_object_get(first, "confirmed");
+	AUTO(json)
+	json_t *suspects = json_is_object(confirmed) ?
+				   json_pack("[O]", confirmed) :
+				   json_incref(json_object_get(first, "suspects"));
 	AUTO_CLEAR(wording) struct wording words = {};
 	json_t *links = json_array();
 

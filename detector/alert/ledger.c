@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "detector/batch.h"
+#include "detector/finding/confirmation.h"
 #include "detector/finding/finding.h"
 
 struct reading {
@@ -123,6 +124,8 @@ static int read_alert(void *context, const struct record *record)
 	}
 
 	int err = feedback_read(ledger->store, record->id, &feedback, reading->error);
+	if (!err || err == -EUCLEAN)
+		err = confirmation_add_to(ledger->store, finding, reading->error);
 	if (err && err != -EUCLEAN)
 		return err;
 	view_complete(finding, &feedback, &ledger->route->shared.view, reading->now);

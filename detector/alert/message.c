@@ -103,15 +103,50 @@ json_t *message_new(const struct alert_route *route, const struct outbox *outbox
 	return message;
 }
 
+/* With every field of a real one, for a receiver that checks them. */
 static json_t *made_up_finding(bool is_resolved, int64_t now)
 {
-	return json_pack("{ss ss ss so ss ss so ss ss ss sf sf sf sf si s[]}", "id", TEST_ID,
-			 "kind", "regression", "state", is_resolved ? "resolved" : "open",
-			 "resolution", json_text(is_resolved ? "rolled_back" : NULL), "service",
-			 "stackshift-test", "function", "example_function", "time", json_time(now),
-			 "release", "v2", "previous_release", "v1", "pattern", "step",
-			 "share_before", 0.04, "share_after", 0.06, "delta_cores", 2.0, "rollout",
-			 is_resolved ? 0 : 0.5, "reopened", 0, "suspects");
+	static const char *const times[] = { "time", "detected_at", "measured_from",
+					     "measured_to" };
+	static const char *const absent[] = { "file",	   "variant",	     "module",	"range",
+					      "confirmed", "source_problem", "fixed_in" };
+	static const struct {
+		const char *name;
+		double value;
+	} measures[] = {
+		{ "share_before", 0.04 },
+		{ "share_after", 0.06 },
+		{ "self_share_before", 0.04 },
+		{ "self_share_after", 0.06 },
+		{ "gcpu_before", 0.004 },
+		{ "gcpu_after", 0.006 },
+		{ "delta_gcpu", 0.002 },
+		{ "delta_gcpu_low", 0.0018 },
+		{ "delta_gcpu_high", 0.0022 },
+		{ "delta_normalised", 0.02 },
+		{ "delta_normalised_low", 0.018 },
+		{ "delta_normalised_high", 0.022 },
+		{ "delta_cores", 2 },
+		{ "delta_cores_low", 1.8 },
+		{ "delta_cores_high", 2.2 },
+	};
+	json_t *finding = json_pack("{ss ss ss so so ss ss ss ss ss ss sf si si si s[]}", "id",
+				    TEST_ID, "kind", "regression", "state",
+				    is_resolved ? "resolved" : "open", "resolution",
+				    json_text(is_resolved ? "rolled_back" : NULL), "resolved_at",
+				    json_time_or_null(is_resolved ? now : 0), "service",
+				    "stackshift-test", "function", "example_function", "release",
+				    "v2", "previous_release", "v1", "pattern", "step", "measure",
+				    "self", "rollout", is_resolved ? 0 : 0.5, "reopened", 0,
+				    "samples_before", 4000, "samples_after", 6000, "suspects");
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		json_object_set_new(finding, times[i], json_time(now));
+	for (size_t i = 0; i < ARRAY_SIZE(absent); i++)
+		json_object_set_new(finding, absent[i], json_null());
+	for (size_t i = 0; i < ARRAY_SIZE(measures); i++)
+		json_object_set_new(finding, measures[i].name, json_real(measures[i].value));
+	return finding;
 }
 
 json_t *message_new_test(const struct alert_route *route, bool is_resolved, int64_t now)

@@ -257,15 +257,20 @@ void wording_facts(struct wording *out, const json_t *finding)
 	add_feedback(out, finding);
 }
 
+static void add_commit(struct wording *out, const json_t *commit)
+{
+	char hash[11];
+
+	snprintf(hash, sizeof(hash), "%s", json_get_text(commit, "commit") ?: "");
+	wording_link(out, json_get_text(commit, "url"), hash);
+	add_member(out, " ", commit, "subject", SENTENCE_BYTES);
+}
+
 static void add_suspect(struct wording *out, const json_t *suspect)
 {
-	char commit[11];
-
-	snprintf(commit, sizeof(commit), "%s", json_get_text(suspect, "commit") ?: "");
 	buf_printf(&out->text, "\n%.0f%% ",
 		   floor(100 * fmin(fabs(json_get_measure(suspect, "confidence")), 1)));
-	wording_link(out, json_get_text(suspect, "url"), commit);
-	add_member(out, " ", suspect, "subject", SENTENCE_BYTES);
+	add_commit(out, suspect);
 }
 
 void wording_suspects(struct wording *out, const json_t *finding)
@@ -274,6 +279,11 @@ void wording_suspects(struct wording *out, const json_t *finding)
 	double best = json_get_measure(json_array_get(suspects, 0), "confidence");
 	const char *comparison = json_get_text(json_object_get(finding, "range"), "url");
 
+	if (json_is_object(json_object_get(finding, "confirmed"))) {
+		buf_add_text(&out->text, "Confirmed by bisection:\n");
+		add_commit(out, json_object_get(finding, "confirmed"));
+		return;
+	}
 	if (!json_array_size(suspects)) {
 		buf_add_text(&out->text, "No suspects");
 		add_member(out, ": ", finding, "source_problem", SENTENCE_BYTES);

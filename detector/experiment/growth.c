@@ -156,7 +156,7 @@ static json_t *cause_to_json(const struct inquest *inquest, const struct cause *
 	LIST_EACH(caller, &cause->relatives.path)
 		json_array_append_new(path, json_text(functions[*caller].name));
 	return json_pack("{so so ss so so so so so}", "function", json_text(function->name), "file",
-			 json_text(*function->file ? function->file : NULL), "measure",
+			 json_text_or_null(function->file), "measure",
 			 measure_name(position.measure), "baseline",
 			 json_measure(weight.all[BEFORE] * inquest->baseline_s), "candidate",
 			 json_measure(weight.all[AFTER] * inquest->baseline_s), "contribution",

@@ -19,7 +19,8 @@
 #define FIELD(name) offsetof(struct lab_options, name)
 const struct setting lab_settings[] = {
 	{ "budget", parse_duration, FIELD(budget_s), "40s", "the most time for one comparison" },
-	{ "warm-up", parse_count, FIELD(warm_ups), "1", "runs of each side that do not count" },
+	{ "warm-up-runs", parse_count, FIELD(warm_ups), "1",
+	  "runs of each side that do not count" },
 	{ "min-runs", parse_count, FIELD(min_pairs), NULL,
 	  "of each side, whatever the verdict and the budget" },
 	{ "timeout", parse_duration, FIELD(timeout_s), "10m",

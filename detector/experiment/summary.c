@@ -61,8 +61,11 @@ static json_t *limit_to_json(const struct metric *metric, const struct estimate 
 {
 	if (isnan(metric->limit))
 		return json_null();
+
+	/* Seconds and bytes cannot be negative, however few runs there were. */
+	double low = estimate->level_interval.low;
 	return json_pack("{sf so so so ss}", "value", metric->limit, "candidate_low",
-			 json_measure(estimate->level_interval.low), "candidate_high",
+			 json_measure(low < 0 && metric_unit(metric) ? 0 : low), "candidate_high",
 			 json_measure(estimate->level_interval.high), "worst",
 			 json_measure(estimate->worst), "verdict",
 			 estimate->limit_outcome == OUTCOME_REGRESSED ?
@@ -87,8 +90,8 @@ static json_t *metric_to_json(const struct lab *lab, const struct metric *metric
 	put(json, "judged", json_boolean(metric->is_judged));
 	put(json, "higher_is_better", json_boolean(metric->is_benefit));
 	put(json, "limit", limit_to_json(metric, estimate));
-	if (metric->kind == METRIC_FUNCTION)
-		put(json, "function", json_text(lab->options->metrics.function));
+	put(json, "function",
+	    json_text(metric->kind == METRIC_FUNCTION ? lab->options->metrics.function : NULL));
 	return json;
 }
 
@@ -152,8 +155,7 @@ json_t *summary_make(const struct summary_source *source)
 	put(json, "warnings", json_array());
 	put(json, "fleet", fleet_to_json(duel->judgement.estimates, source->fleet));
 	put(json, "profile", profile_to_json(source));
-	put(json, "profile_problem",
-	    json_text(*duel->profile_problem.text ? duel->profile_problem.text : NULL));
+	put(json, "profile_problem", json_text_or_null(duel->profile_problem.text));
 	return json;
 }
 

@@ -108,11 +108,19 @@ static struct ending ending_of(const struct finding *finding, const struct calen
 				calendar_release(calendar, finding->undone_by)->name };
 }
 
+/* Coarse, so that a host which comes or goes changes no finding; but a small canary is not 0. */
+static double rounded(double rollout)
+{
+	double parts = rollout < 0.01 ? 100000 : 100;
+
+	return round(parts * rollout) / parts;
+}
+
 void finding_settle(struct finding *finding, const struct calendar *calendar)
 {
 	AUTO_FREE bool *affected = affected_releases(finding, calendar);
 	struct ending ending = ending_of(finding, calendar, affected);
-	double rollout = ending.resolution ? 0 : round(100 * rollout_of(calendar, affected)) / 100;
+	double rollout = ending.resolution ? 0 : rounded(rollout_of(calendar, affected));
 
 	json_object_set_new(finding->json, "state",
 			    json_string(ending.resolution ? "resolved" : "open"));

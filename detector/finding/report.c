@@ -152,13 +152,15 @@ int report_write(const struct report *report, const struct finding *finding, jso
 		finding_kind_name(finding->kind), "state",
 		json_get_text(finding->json, "state") ?: "open", "service",
 		json_text(calendar->scope.service), "function", json_text(function->name), "file",
-		json_text(*function->file ? function->file : NULL), "time",
+		json_text_or_null(function->file), "time",
 		json_time(finding->since ?: finding->time), "release",
 		json_text(finding->release == NO_RELEASE ?
 				  NULL :
 				  calendar_release(calendar, finding->release)->name),
 		"previous_release", json_text(verdict->range ? verdict->range->old->name : NULL),
 		"pattern", report->pattern);
+	put(json, "variant", json_text_or_null(function->variant));
+	put(json, "module", json_text_or_null(function->module));
 	put(json, "detected_at", detected ? json_incref(detected) : json_time(calendar->now));
 	put_measures(json, report, size);
 	put_source(json, verdict);

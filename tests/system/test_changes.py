@@ -19,7 +19,7 @@ class History(Case):
     def changes(self, old="HEAD~1", new="HEAD", *options):
         return self.ask("changes", "--repo", self.repo.path, old, new, *options)
 
-    def summary(self, *revisions, fields=("change", "function_before", "function", "path")):
+    def summary(self, *revisions, fields=("kind", "previous_function", "function", "path")):
         return [tuple(change[field] for field in fields)
                 for change in self.changes(*revisions)["functions"]]
 
@@ -35,8 +35,8 @@ class Functions(History):
         self.assertEqual(self.changes("HEAD~1", "main", "--context", 1), {
             "old": old, "new": new, "outside": [], "functions": [{
                 "function": "parse", "parameters": "(int *in_1)", "path": "a.c", "language": "c",
-                "change": "modified", "edited": True, "function_before": "parse",
-                "path_before": "a.c", "span_before": [13, 24], "span_after": [14, 26],
+                "kind": "modified", "edited": True, "previous_function": "parse",
+                "previous_path": "a.c", "span_before": [13, 24], "span_after": [14, 26],
                 "lines_added": 1, "lines_removed": 0, "commits": [new],
                 "source_before": before.rstrip(), "source_after": after.rstrip(),
                 "diff": "--- a/a.c\n+++ b/a.c\n@@ -22,2 +23,3 @@ parse\n"
@@ -63,7 +63,7 @@ class Functions(History):
         self.repo.commit({"a.c": function("x", 1) + function("y", 2, "\tslow();\n"),
                           "b.c": function("c", 3, "\tslow();\n")})
         self.assertEqual(
-            self.summary(fields=("function_before", "function", "path_before", "path", "edited")),
+            self.summary(fields=("previous_function", "function", "previous_path", "path", "edited")),
             [("a", "x", "a.c", "a.c", False), ("b", "y", "a.c", "a.c", True),
              ("c", "c", "a.c", "b.c", True)])
 
@@ -71,7 +71,7 @@ class Functions(History):
         text = "package cart\nfunc Total() int { return 1 }\n"
         self.repo.commit({"go.mod": "module shop\n", "cart/a.go": text})
         self.repo.commit({"cart/a.go": None, "internal/cart/a.go": text})
-        self.assertEqual(self.summary(fields=("function_before", "function", "edited")),
+        self.assertEqual(self.summary(fields=("previous_function", "function", "edited")),
                          [("shop/cart.Total", "shop/internal/cart.Total", False)])
 
     def test_overloads_and_static_twins_stay_apart(self):

@@ -243,7 +243,7 @@ class Languages(Case):
                      for path, (text, _) in sources.items()}
             changes = self.changes_of(texts)
             self.assertEqual(
-                [(c["path"], c["function"], c["change"]) for c in changes["functions"]],
+                [(c["path"], c["function"], c["kind"]) for c in changes["functions"]],
                 [(path, functions[at][0], "modified")
                  for path, (_, functions) in sorted(sources.items()) if at < len(functions)])
             self.assertEqual(changes["outside"], [])
@@ -257,7 +257,7 @@ class Languages(Case):
     def test_what_only_looks_like_layout_is_a_change(self):
         self.repo.commit({path: before for path, before, _ in DIFFERENT})
         changes = self.changes_of({path: after for path, _, after in DIFFERENT})
-        self.assertEqual([(change["path"], change["change"]) for change in changes["functions"]],
+        self.assertEqual([(change["path"], change["kind"]) for change in changes["functions"]],
                          sorted((path, "modified") for path, _, _ in DIFFERENT))
 
     def test_line_ends_and_encodings_are_no_change(self):

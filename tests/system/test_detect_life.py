@@ -186,7 +186,10 @@ class Gate(FleetCase):
         self.code.cost["pay_read_a"] += 3
         self.edit("pay_read_a")
         self.canary(3)
-        self.assertEqual([row["function"] for row in self.gate(1)["functions"]], ["pay_read_a"])
+        row, = self.gate(1)["functions"]
+        self.assertEqual((row["function"], row["variant"]), ("pay_read_a", None))
+        self.assertGreater(row["self_share_after"], row["self_share_before"])
+        self.assertGreaterEqual(row["share_after"], row["self_share_after"])
         self.gate(0, "--tolerance", "6%")
         self.assertIn("1%", self.refused("gate", "--data", self.data, *self.FLAGS, "--tolerance=1"))
         url = Collector(self).url + "/api/v1/gate?service=shop&baseline=v1&candidate=v2"

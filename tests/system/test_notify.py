@@ -43,7 +43,7 @@ class FromTheDetector(FleetCase):
         self.assertEqual(message["url"], f"{collector.url}/findings/{message['key']}")
 
         collector.stop()
-        Collector(self, *flags)
+        collector = Collector(self, *flags)
         self.wait(1)
         for count, release in (2, "v1"), (3, "v2"):
             self.deploy(release)
@@ -53,6 +53,9 @@ class FromTheDetector(FleetCase):
                          [["firing"] * 2, ["resolved"] * 2, ["firing"] * 2])
         self.assertEqual(len({message["id"] for message in hook.taken}), 3)
         self.assertRegex(hook.taken[2]["summary"], "^Back again: 2 CPU regressions in shop v2: ")
+
+        self.stackshift("notify", "test", "webhook", "--collector", collector.url)
+        self.assertEqual(sorted(hook.wait(4)["findings"][0]), sorted(message["findings"][0]))
 
 
 class Routing(AlertCase):
@@ -66,6 +69,19 @@ class Routing(AlertCase):
         self.serve(flags=("--webhook", hook.url, "--min-delta", "1%"))
         hook.wait(1)
         self.assertEqual(hook.news(), [[(D, "firing")]])
+
+    def test_a_confirmed_commit_takes_the_suspects_place(self):
+        pager, suspects = PagerDuty(self), [{"commit": "a" * 40, "confidence": 0.9}]
+        self.store(regression(1, cores=1, suspects=suspects))
+        collector = self.serve(pager.settings("pager", "min-cores = 5"),
+                               flags=("--commit-url", "https://example.com/{commit}"))
+        reply = collector.send("POST", "/api/v1/confirm", query={"id": A, "commit": "b" * 40})
+        self.assertEqual(reply.status, 200)
+        self.store(regression(1, cores=10, suspects=suspects))
+        event = pager.wait(1)
+        self.assertIn("Confirmed by bisection:\\nbbbbbbbbbb", json.dumps(event["payload"]))
+        self.assertEqual(event["links"][-1]["href"], "https://example.com/" + "b" * 40)
+        self.assertNotIn("a" * 10, json.dumps(event))
 
     def test_services_and_costs_choose_the_route(self):
         tickets, pager = Receiver(self), PagerDuty(self)

@@ -79,7 +79,7 @@ class C(NamesCase):
         addresses = re.findall(r"(\w+) [tT] (?:a|twice)$", tool("nm", library), re.M)
         found = [place["frames"][0] for place in self.ask("symbols", library, *addresses)]
         self.assertEqual([(frame["function"], frame["variant"], frame["file"]) for frame in found],
-                         [("a", "", "src/a.c"), *[("twice", "", "copy/twice.h")] * 2])
+                         [("a", None, "src/a.c"), *[("twice", None, "copy/twice.h")] * 2])
 
     def test_library_stubs(self):
         for flags in ((), ("-fuse-ld=lld",), ("-fcf-protection", "-Wl,-z,ibtplt")):

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "schema/wire.h"
 
+const char *const script_python_marks[] = { "pyproject.toml", "requirements.txt", "setup.py",
+					    "Pipfile", NULL };
+
 /* The colon before a last number, or NULL. */
 static char *find_number(const char *text)
 {
@@ -51,8 +54,10 @@ static char *find_location(const char *text)
 		first = space && (!first || space < first) ? space : first;
 	}
 	first = first ?: strrchr(text, ' ');
-	return first && (find_number(first) || text_starts_with(first, " data:")) ? first + 1 :
-										    NULL;
+	if (first &&
+	    (find_number(first) || text_starts_with(first, " data:") || strstr(first, "://")))
+		return first + 1;
+	return NULL;
 }
 
 const char *script_split_v8(char *text, char **location)

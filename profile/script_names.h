@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* The files, up to a NULL, of which a Python project has one in its top folder. */
+extern const char *const script_python_marks[];
+
 /* Leaves the file of "file", "file:line" or "file:line:column". Returns the line, or 0. */
 uint32_t script_cut_line(char *location);
 /* What may leave the host of a script's path or URL: no source, password or query. */

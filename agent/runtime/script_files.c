@@ -5,6 +5,7 @@
 
 #include "agent/process/mapped_file.h"
 #include "base/file.h"
+#include "profile/script_names.h"
 
 #define MAX_PACKAGE_DEPTH 12
 #define DEPENDENCIES "/node_modules/"
@@ -38,13 +39,11 @@ static bool can_be_imported(const char *folder)
 /* For a file in a folder without __init__.py: its path within the project, else its name. */
 static const char *path_in_project(int root, const char *path)
 {
-	static const char *const marks[] = { "pyproject.toml", "requirements.txt", "setup.py",
-					     "Pipfile" };
 	const char *part = basename(path);
 
 	for (int depth = 0; depth < MAX_PACKAGE_DEPTH && part > path + 1; depth++) {
-		for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-			if (has_neighbour(root, path, part, marks[i]))
+		for (const char *const *mark = script_python_marks; *mark; mark++)
+			if (has_neighbour(root, path, part, *mark))
 				return part;
 		part = part_before(path, part);
 		if (!can_be_imported(part))

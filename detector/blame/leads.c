@@ -38,7 +38,7 @@ static bool is_dispatcher(const struct stack_diff *diff, const struct relative *
 		stack_diff_fan_out(diff, caller->function, FAN_OUT_PART) >= DISPATCHER_FAN_OUT);
 }
 
-/* NULL if nothing stands between the caller and the next function of the service. */
+/* Looks past the runtime's native frames and decorators' wrappers. NULL if there are none. */
 static const struct function *find_wrapped(const struct relative_list *callers,
 					   const struct relative *caller,
 					   const struct function *functions)
@@ -52,7 +52,7 @@ static const struct function *find_wrapped(const struct relative_list *callers,
 	for (size_t steps = 0; at && steps < callers->count; steps++) {
 		const struct function *next = &functions[at->link];
 
-		if (!function_is_foreign(next) && !inner_is_made_elsewhere(next, own))
+		if (name_is_of_runtime(next->module) && !inner_is_made_elsewhere(next, own))
 			return at == caller ? NULL : next;
 		at = relative_list_find(callers, at->link);
 	}

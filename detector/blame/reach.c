@@ -16,12 +16,16 @@ struct calls {
 	const char *name;
 };
 
-static struct calls calls_to(const struct function_version *version, uint64_t key)
+static struct calls calls_to(const struct function_version *version, const char *callee)
 {
+	/* A constructor is called by its class's name, but also as super().__init__. */
+	uint64_t key = join_key(callee), other_key = join_call_key(callee);
 	struct calls calls = {};
 
 	for (size_t i = 0; i < version->call_count; i++) {
-		if (join_key(version->calls[i].name) != key)
+		uint64_t called = join_key(version->calls[i].name);
+
+		if (called != key && called != other_key)
 			continue;
 		calls.count++;
 		calls.name = version->calls[i].name;
@@ -93,8 +97,7 @@ static bool shares_data(const char *text, const char *other_side, const char *ca
 enum reach change_reach(const struct function_change *change, const struct function *callee)
 {
 	const struct function_version *old = &change->before, *new = &change->after;
-	uint64_t key = join_call_key(callee->name);
-	struct calls before = calls_to(old, key), after = calls_to(new, key);
+	struct calls before = calls_to(old, callee->name), after = calls_to(new, callee->name);
 
 	if (!old->name || !new->name || after.count != before.count ||
 	    after.loop_depth != before.loop_depth)

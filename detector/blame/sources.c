@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "detector/source/join.h"
+#include "detector/source/namesake.h"
 
 struct open_repo {
 	char *location;
@@ -133,8 +134,9 @@ static int score_version(const struct function *function, uint64_t key,
 	return version->name && join_key(version->name) == key ? join_score(function, version) : 0;
 }
 
-const struct function_change *change_set_find(const struct change_set *set,
-					      const struct function *function)
+const struct function_change *source_range_find(const struct source_range *range,
+						const struct change_set *set,
+						const struct function *function)
 {
 	const struct function_change *best = NULL;
 	uint64_t key = join_key(function->name);
@@ -144,7 +146,9 @@ const struct function_change *change_set_find(const struct change_set *set,
 		int score = MAX(score_version(function, key, &change->before),
 				score_version(function, key, &change->after));
 
-		if (score > best_score) {
+		if (score > best_score &&
+		    !namesake_fits_better(range->repo, range->new->commit, function,
+					  function_change_subject(change)->path)) {
 			best = change;
 			best_score = score;
 		}

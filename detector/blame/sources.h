@@ -33,6 +33,7 @@ void source_range_read_touches(struct source_range *range);
 void sources_forget(struct sources *sources);
 void sources_clear(struct sources *sources);
 
-/* The change to this sampled function, on either side, or NULL. */
-const struct function_change *change_set_find(const struct change_set *set,
-					      const struct function *function);
+/* In one of the range's sets, the change to this sampled function, on either side, or NULL. */
+const struct function_change *source_range_find(const struct source_range *range,
+						const struct change_set *set,
+						const struct function *function);

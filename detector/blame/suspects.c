@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "detector/blame/inner.h"
 #include "detector/source/join.h"
-#include "detector/source/namesake.h"
 #include "detector/source/uses.h"
 #include "schema/wire.h"
 
@@ -39,9 +38,12 @@ struct evidence {
 	bool changes_code;
 };
 
-static bool only_renames(const struct change_set *changes, const struct function *function)
+static bool only_renames(const struct source_range *range, const struct change_set *changes,
+			 const struct function *function)
 {
-	const struct function_change *change = function ? change_set_find(changes, function) : NULL;
+	const struct function_change *change = function ?
+						       source_range_find(range, changes, function) :
+						       NULL;
 
 	return change && !change->is_edited;
 }
@@ -52,11 +54,8 @@ static void find_edits(const struct source_range *range, const struct function *
 {
 	for (size_t i = 0; i < range->commits.count; i++) {
 		const struct function_change *edit = edits[i] =
-			change_set_find(&range->commit_changes[i], function);
+			source_range_find(range, &range->commit_changes[i], function);
 
-		if (edit && namesake_fits_better(range->repo, range->new->commit, function,
-						 function_change_subject(edit)->path))
-			edit = edits[i] = NULL;
 		for (size_t first = 0; edit && edit->is_edited && first < i; first++) {
 			if (!edits[first] || !edits[first]->is_edited ||
 			    edits[first]->before.hash != edit->after.hash)
@@ -75,14 +74,14 @@ static void weigh_leads(const struct source_range *range, const struct lead_list
 	double shadow = 1;
 
 	LIST_EACH(lead, leads) {
-		const struct function_change *net = change_set_find(&range->changes,
-								    lead->function);
+		const struct function_change *net = source_range_find(range, &range->changes,
+								      lead->function);
 
 		if (!net)
 			continue;
 		find_edits(range, lead->function, edits);
 		for (size_t i = 0; i < range->commits.count; i++) {
-			if (!edits[i] || only_renames(&range->commit_changes[i], lead->link))
+			if (!edits[i] || only_renames(range, &range->commit_changes[i], lead->link))
 				continue;
 			double odds = lead_odds(lead, edits[i]) *
 				      (lead_reach(lead, edits[i]) > REACH_DATA ? 1 : shadow);

@@ -7,8 +7,8 @@
 #include "detector/source/join.h"
 #include "profile/names.h"
 
-/* A Python function with this much of an inner one's time is taken to be what calls it. */
-#define CALLING_PART 0.5
+/* Sums are rounded, so a caller may seem to have a little less than its callee. */
+#define CALLING_PART 0.95
 
 struct match {
 	uint32_t function;
@@ -46,10 +46,10 @@ void matching_clear(struct matching *matching)
 	free(matching->namesakes);
 }
 
-static double share_of(const struct matching *matching, uint32_t function, enum role role)
+static double share_of(const struct matching *matching, uint32_t function, enum measure measure,
+		       enum role role)
 {
-	return fmax(design_share(matching->design, function, MEASURE_INCLUSIVE, role, INT64_MIN,
-				 INT64_MAX),
+	return fmax(design_share(matching->design, function, measure, role, INT64_MIN, INT64_MAX),
 		    0);
 }
 
@@ -69,9 +69,10 @@ static void add_once(const struct matching *matching, struct matches *matches, u
 	LIST_EACH(match, matches)
 		if (match->function == function)
 			return;
-	*LIST_ADD(matches) = (struct match){ function,
-					     MAX(share_of(matching, function, ROLE_BEFORE),
-						 share_of(matching, function, ROLE_AFTER)) };
+	*LIST_ADD(matches) = (struct match){
+		function, MAX(share_of(matching, function, MEASURE_INCLUSIVE, ROLE_BEFORE),
+			      share_of(matching, function, MEASURE_INCLUSIVE, ROLE_AFTER))
+	};
 }
 
 static void add_best(const struct matching *matching, struct matches *matches,
@@ -88,6 +89,14 @@ static void add_best(const struct matching *matching, struct matches *matches,
 			add_once(matching, matches, f);
 }
 
+static bool has_room_for(const struct matching *matching, uint32_t outer, uint32_t inner,
+			 enum role role)
+{
+	return share_of(matching, outer, MEASURE_INCLUSIVE, role) -
+		       share_of(matching, outer, MEASURE_SELF, role) >=
+	       CALLING_PART * share_of(matching, inner, MEASURE_INCLUSIVE, role);
+}
+
 /* As a helper is in its function's time, and a route is not in that of the factory that made it. */
 static bool is_counted_already(const struct matching *matching, const struct matches *matches,
 			       const struct match *inner)
@@ -99,7 +108,8 @@ static bool is_counted_already(const struct matching *matching, const struct mat
 
 		if (text_starts_with(name, start) &&
 		    text_starts_with(name + strlen(start), ".<locals>.") &&
-		    outer->share >= CALLING_PART * inner->share)
+		    has_room_for(matching, outer->function, inner->function, ROLE_BEFORE) &&
+		    has_room_for(matching, outer->function, inner->function, ROLE_AFTER))
 			return true;
 	}
 	return false;
@@ -136,6 +146,6 @@ double matching_callee_share(const struct matching *matching, const char *name)
 	double most = 0;
 
 	EACH_NAMESAKE(f, matching, name)
-		most = MAX(most, share_of(matching, f, ROLE_BEFORE));
+		most = MAX(most, share_of(matching, f, MEASURE_INCLUSIVE, ROLE_BEFORE));
 	return most;
 }

@@ -47,8 +47,8 @@ static bool is_extracted(const struct verdict *rise, struct survey *survey)
 	if (!culprit || !effect_is_new(rise->effect))
 		return false;
 	LIST_EACH(parent, &rise->cause->relatives.parents) {
-		const struct function_change *caller = change_set_find(
-			&rise->range->changes, &survey->functions[parent->function]);
+		const struct function_change *caller = source_range_find(
+			rise->range, &rise->range->changes, &survey->functions[parent->function]);
 		struct subject subject = subject_of(parent->function, MEASURE_INCLUSIVE);
 
 		if (parent->part > 0.5 && caller && change_is_extraction(caller, culprit->change))

@@ -14,8 +14,8 @@ static double deploy_odds(struct survey *survey, const struct lead_list *leads, 
 	double odds = 0;
 
 	LIST_EACH(lead, leads) {
-		const struct function_change *change = change_set_find(&range->changes,
-								       lead->function);
+		const struct function_change *change = source_range_find(range, &range->changes,
+									 lead->function);
 
 		odds = change ? MAX(odds, lead_odds(lead, change)) : odds;
 	}

@@ -127,7 +127,7 @@ static bool is_edited(struct survey *survey, uint32_t function)
 {
 	const struct source_range *range = range_of(survey);
 
-	return range && change_set_find(&range->changes, &survey->functions[function]);
+	return range && source_range_find(range, &range->changes, &survey->functions[function]);
 }
 
 /* Few functions are edited in a release, so they can share a budget of their own. */

@@ -275,14 +275,6 @@ static struct parts split_without_extension(const char *path)
 	return split_path(path, dot ? (size_t)(dot - path) : strlen(path));
 }
 
-/* Whether src/ is among the folders of a path from this part outwards. */
-static bool is_under_sources(const struct parts *path, size_t at)
-{
-	while (at < path->count && !span_is(path->text, path->items[at], "src"))
-		at++;
-	return at < path->count;
-}
-
 /* dist/orders/service.js comes of src/orders/service.ts. Other profilers give no variant. */
 static bool is_compiled_from(const struct function *sampled, const char *path)
 {
@@ -294,10 +286,6 @@ static bool is_compiled_from(const struct function *sampled, const char *path)
 	while (built.count > 1 && span_is_one_of(built.text, built.items[built.count - 1],
 						 "dist build lib out esm cjs"))
 		built.count--;
-	/* Nor does dist/index.js come of src/orders/index.ts. */
-	if (*sampled->variant && is_under_sources(&source, built.count + 1) &&
-	    !span_is(path, source.items[built.count], "src"))
-		return false;
 	return language_of_path(sampled->file) == &language_javascript &&
 	       !is_installed(sampled->file) && count_shared(&built, &source) == built.count &&
 	       (built.count < whole || strstr(sampled->file, "/dist/") ||
@@ -322,6 +310,15 @@ static int score_script_path(const struct function *sampled, const char *path)
 bool join_script_is_from(const struct function *sampled, const char *path)
 {
 	return is_script(language_of_path(path)) && score_script_path(sampled, path) > 0;
+}
+
+const char *join_script_end(const struct function *sampled, const char *path)
+{
+	struct parts variant = split_without_extension(sampled->variant);
+	struct parts source = split_without_extension(path);
+	size_t shared = count_shared(&variant, &source);
+
+	return shared ? path + source.items[shared - 1].start : path;
 }
 
 static int score_script(const struct function *sampled, const struct function_version *source,

@@ -20,3 +20,5 @@ int join_score(const struct function *sampled, const struct function_version *so
 /* Whether a script's function, whatever its name, lies in this source file or in what it becomes.
  */
 bool join_script_is_from(const struct function *sampled, const char *path);
+/* The end of such a path that the function's variant vouches for. */
+const char *join_script_end(const struct function *sampled, const char *path);

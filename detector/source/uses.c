@@ -17,6 +17,7 @@ struct found {
 struct lookup {
 	uint64_t key;
 	int score;
+	bool is_given_up;
 	LIST(struct found) found;
 };
 
@@ -159,6 +160,7 @@ static int search_commit(struct repo *repo, const git_commit *commit,
 		return code ? repo_fail(repo, code, error) : 0;
 	/* The best of half a search may be a namesake. */
 	forget_found(lookup);
+	lookup->is_given_up = true;
 	return search.err;
 }
 
@@ -240,5 +242,6 @@ bool source_function_calls(struct repo *repo, const char *commit, const struct f
 
 bool source_lacks_function(struct repo *repo, const char *commit, const struct function *sampled)
 {
-	return !look_up(repo, commit, sampled, NULL) && !repo->lookup->found.count;
+	return !look_up(repo, commit, sampled, NULL) && !repo->lookup->is_given_up &&
+	       !repo->lookup->found.count;
 }

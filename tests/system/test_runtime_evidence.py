@@ -94,6 +94,13 @@ class Java(EvidenceCase):
             {stack: 5, "shop.Main.main;shop.Shop.open": 9}, {stack: 10})
         self.assertGreater(loop, 0.9)
 
+    def test_a_call_is_not_followed_through_a_library_by_its_name(self):
+        files = {"shop/Main.java": "package shop; class Main { void main() { serve(); } }"}
+        stack = "shop.Main.main;java.util.Optional.orElseGet;shop.Prices.get"
+        other, = self.suspects(files, [("shop/Main.java", "serve();", "serve(); config.get();")],
+                               {stack: 5}, {stack: 10})
+        self.assertLess(other, 0.6)
+
     def test_an_anonymous_class_points_to_the_method_around_it(self):
         stack = "java.lang.Thread.run;shop.Cart$1.run"
         around, beside = self.suspects(
@@ -126,6 +133,16 @@ class Node(EvidenceCase):
         self.assertGreater(own, 0.5)
         self.assertLess(namesake, 0.15)
 
+    def test_nor_to_typescript_of_the_same_name(self):
+        files = {"package.json": "{}", "src/index.ts": "app.get('/', () => spin(1));\n",
+                 "src/models/index.ts": "export const limit = 1;\n"}
+        stack = "<anonymous> dist/index.js"
+        own, namesake = self.suspects(
+            files, [("src/index.ts", "1", "2"), ("src/models/index.ts", "1", "2")],
+            {stack: 5}, {stack: 10})
+        self.assertGreater(own, 0.5)
+        self.assertLess(namesake, 0.15)
+
     def test_a_named_value_points_to_the_function_around_it(self):
         files = {"routes.js": "function routes(app) { const list = () => spin(1); app.get(list) }\n"
                               "function other() { return 3 }\n"}
@@ -152,6 +169,27 @@ class Python(EvidenceCase):
         stack = "main main.py;total cart.py;total.<locals>.helper cart.py"
         self.suspects(files, [("cart.py", "1", "2")], {stack: 5}, {stack: 25})
         self.assertAlmostEqual(self.tuples("v3")["total"]["share_after"], 0.25, delta=0.01)
+
+    def test_one_that_runs_in_another_thread_counts_too(self):
+        files = {"cart.py": "def total():\n    def helper():\n        spin(1)\n    run(helper)\n"}
+        stack = "work pool.py;total.<locals>.helper cart.py"
+        self.suspects(files, [("cart.py", "1", "2")],
+                      {stack: 5, "main main.py;total cart.py;run pool.py": 10}, {stack: 15})
+        self.assertAlmostEqual(self.tuples("v3")["total"]["share_after"], 0.25, delta=0.01)
+
+    def test_a_base_classs_constructor(self):
+        files = {"cart.py": "class Cart:\n    def __init__(self):\n        super().__init__(1)\n"}
+        caller = "main main.py;Cart.__init__ cart.py"
+        stack = f"{caller};Base.__init__ base.py"
+        own, = self.suspects(files, [("cart.py", "1", "100")], {stack: 5, caller: 9}, {stack: 10})
+        self.assertGreater(own, 0.9)
+
+    def test_a_project_in_a_folder_is_not_taken_for_a_script_at_the_top(self):
+        files = {"app.py": "def run(): pass\n", "backend/requirements.txt": "",
+                 "backend/app.py": "def run():\n    spin(1)\n"}
+        own, = self.suspects(files, [("backend/app.py", "1", "2")], {"run app.py": 5},
+                             {"run app.py": 10})
+        self.assertGreater(own, 0.9)
 
     def test_the_last_of_many_routes_counts_in_its_factorys_tuple(self):
         files = {"app.py": "def make():\n" + "".join(

@@ -70,7 +70,7 @@ class Node(PerfMapCase):
 
     def test_addresses_lose_their_secrets(self):
         profile = self.run_subject("node", SCRIPT, "addresses", 0.1)
-        for name in "inShort", "inLong", "inRemote":
+        for name in "inShort", "inLong", "inRemote", "inLongRemote":
             self.assert_mostly(profile, name, name, "spin")
         windows = list(self.work.rglob("*.pprof.zst"))
         self.assertTrue(windows)

@@ -153,8 +153,6 @@ static void test_runtimes_frames_join_by_their_package(void **state)
 		  "Users.findAll", "src/users.ts" },
 		{ false, MODULE_PYTHON, "get", "/srv/users/api/views.py", "users/api/views.py",
 		  "get", "orders/api/views.py" },
-		{ false, MODULE_NODE, "load", "/srv/dist/index.js", "dist/index.js", "load",
-		  "src/models/index.ts" },
 		{ true, MODULE_NODE, "load", "/srv/dist/index.js", "dist/index.js", "load",
 		  "apps/shop/src/index.ts" },
 		{ true, MODULE_NODE, "load", "/srv/dist/src/a/b.js", "dist/src/a/b.js", "load",

@@ -36,12 +36,16 @@ function match() {
 async function addresses() {
   const source = (name) => `function ${name}(work) { work(); return "secret"; }`;
   const load = (name, filler) => import(`data:text/javascript,export default ${source(name)}${filler}`);
-  const filename = "https://user:secret@example.com/a.js?key=secret";
+  const run = (name, query) =>
+    require("node:vm").runInThisContext(`(${source(name)})`, {
+      filename: `https://user:secret@example.com/a.js?${query}`,
+    });
 
   for (const caller of [
     (await load("inShort", "")).default,
     (await load("inLong", ";".repeat(5000))).default,
-    require("node:vm").runInThisContext(`(${source("inRemote")})`, { filename }),
+    run("inRemote", "key=secret"),
+    run("inLongRemote", "key=secret&".repeat(500)),
   ])
     caller(() => repeat(() => spin(1e6)));
 }

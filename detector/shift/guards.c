@@ -13,6 +13,8 @@
 /* A relative change this slight is within an hour's wander, so it has to last longer. */
 #define SLIGHT_CHANGE 0.05
 #define SLIGHT_HOLDS 4
+/* The mix of requests can move a function by this much between night and noon. */
+#define DAILY_SWING 0.2
 /*
  * Fading is looked for while the after side is this short; later, it shows as a shift of its own.
  */
@@ -84,6 +86,15 @@ static bool is_too_early(const struct trace *trace, const struct trace_side *aft
 		after->end - after->start <
 			design->hold_s * (fabs(size) < SLIGHT_CHANGE ? SLIGHT_HOLDS : 1)) ||
 	       (!design->before_deploy && after->end - after->start < design->hold_s);
+}
+
+/* With no deploy to go by, a service's first morning looks like a step. */
+static bool may_be_first_swing(const struct trace *trace, const struct trace_side *after,
+			       double size)
+{
+	return !trace->design->before_deploy && !trace->design->is_drift &&
+	       fabs(size) < DAILY_SWING &&
+	       after->end - trace->observations.items->cell->time < DAY_S;
 }
 
 static bool has_few_samples(const struct trace_side *before, const struct trace_side *after,
@@ -275,7 +286,7 @@ enum objection guards_check_time(const struct trace *trace, struct step_estimate
 	/* A job is not the same size every night, so what is left of a cycle must outlast it. */
 	if (trace->period_s && (after.end - after.start < MAX_WARM_UP_S || trace->to != INT64_MAX))
 		return OBJECTION_CYCLE;
-	if (is_too_early(trace, &after, size))
+	if (is_too_early(trace, &after, size) || may_be_first_swing(trace, &after, size))
 		return OBJECTION_TOO_EARLY;
 	if (has_few_samples(&before, &after, size))
 		return OBJECTION_FEW_SAMPLES;

@@ -8,7 +8,7 @@
 
 enum objection {
 	OBJECTION_NONE,
-	OBJECTION_TOO_EARLY,   /* the after side is shorter than the hold time */
+	OBJECTION_TOO_EARLY,   /* it has not lasted long enough */
 	OBJECTION_FEW_SAMPLES, /* counting alone could have done it */
 	OBJECTION_BRIEF,       /* a spike carries it, or it is fading */
 	OBJECTION_WARM_UP,     /* the earlier release began the same way */

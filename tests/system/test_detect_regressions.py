@@ -194,6 +194,14 @@ class Regressions(FleetCase):
         self.regression("pay_read_a", None)
         self.assertEqual(self.tuples("v2")["pay_read_a"]["label"], "benign")
 
+    def test_a_modest_shift_on_the_first_day_waits_to_see_whether_it_is_the_days_swing(self):
+        self.factor = lambda host, frames: 1.15 if "pay_read_a" in frames else 1
+        while self.hour < 22:
+            self.wait(2)
+            self.assert_quiet()
+        self.wait(3)
+        self.regression("pay_read_a", None)
+
     def test_the_finding_stands_without_its_repository_and_gains_suspects_later(self):
         self.busywork()
         culprit = self.edit("pay_read_a", 1.4)

@@ -112,7 +112,7 @@ static int open_table(void **state)
 	int err = namer_new(&table->options, &table->namer, NULL);
 
 	table->images = images_new();
-	table->runtimes = runtimes_new(NULL, false);
+	table->runtimes = runtimes_new(NULL, NULL, false);
 	table->processes = processes_new(table->images, table->runtimes, table->namer);
 	return err;
 }

@@ -46,7 +46,7 @@ class Trial:
         self.wait_for_more("windows_sent_total", 1)
 
     def measure(self):
-        """Microseconds a sample in BPF and in the agent, the part that lacks a name, and peak MB."""
+        """Microseconds a sample in BPF and in the agent, the part without a name, and peak MB."""
         pid = self.agent.process.pid
         before, cpu = self.agent.metrics(), cpu_seconds(pid)
         time.sleep(WINDOW_S)

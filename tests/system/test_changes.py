@@ -63,7 +63,8 @@ class Functions(History):
         self.repo.commit({"a.c": function("x", 1) + function("y", 2, "\tslow();\n"),
                           "b.c": function("c", 3, "\tslow();\n")})
         self.assertEqual(
-            self.summary(fields=("previous_function", "function", "previous_path", "path", "edited")),
+            self.summary(fields=("previous_function", "function", "previous_path", "path",
+                                 "edited")),
             [("a", "x", "a.c", "a.c", False), ("b", "y", "a.c", "a.c", True),
              ("c", "c", "a.c", "b.c", True)])
 

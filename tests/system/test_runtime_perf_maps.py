@@ -47,6 +47,8 @@ class Node(PerfMapCase):
             self.assertGreater(profile.complete, 0.98, profile.summary())
 
     def test_a_worker_thread(self):
+        if int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) < 20:
+            self.skipTest("before Node 20, a worker overwrites its process's perf map")
         self.assert_mostly(self.run_subject("node", SCRIPT, "worker", 0.2), "spin", "split", "spin")
 
     def test_a_process_whose_map_was_removed_after_the_agent_opened_it(self):
@@ -96,7 +98,7 @@ class Node(PerfMapCase):
         def write_map(process, path):
             with open(f"/proc/{process.pid}/maps") as maps:
                 ranges = [[int(end, 16) for end in line.split()[0].split("-")] for line in maps
-                          if line.split()[1] == "rwxp"]
+                          if line.split()[1] in ("rwxp", "r-xp") and len(line.split()) == 5]
             path.write_text("".join(f"{start:x} {min(end - start, 1 << 23):x} JS:*planted\n"
                                     for start, end in ranges))
             return path

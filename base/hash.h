@@ -1,6 +1,7 @@
 /* Content hashes (XXH3). Stored ids are made of these, so their values may never change. */
 #pragma once
 
+#include <ctype.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,6 +31,17 @@ uint64_t hash_pair(uint64_t first, uint64_t second);
 static inline unsigned hex_digit(char digit)
 {
 	return (unsigned)(digit & 15) + 9 * (digit > '9');
+}
+
+/* Moves *at past up to so many digits, at most 16, and returns their value. Quicker than strtoul.
+ */
+static inline uint64_t hex_take(char **at, int max_digits)
+{
+	uint64_t number = 0;
+
+	for (; max_digits-- && isxdigit((unsigned char)**at); ++*at)
+		number = number << 4 | hex_digit(**at);
+	return number;
 }
 
 /* Writes 2 * size lower-case digits and a NUL; returns out. */

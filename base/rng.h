@@ -3,17 +3,15 @@
 
 #include <stdint.h>
 
+#include "base/hash.h"
+
 struct rng {
 	uint64_t state;
 };
 
 static inline uint64_t rng_next(struct rng *rng)
 {
-	uint64_t value = rng->state += 0x9e3779b97f4a7c15;
-
-	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-	value = (value ^ value >> 27) * 0x94d049bb133111eb;
-	return value ^ value >> 31;
+	return hash_scatter(rng->state += 0x9e3779b97f4a7c15);
 }
 
 /* In [0, bound). */

@@ -122,8 +122,7 @@ static int compare_rows(const void *left, const void *right)
 static json_t *share_json(const struct survey *survey, const struct effect *effect,
 			  enum measure measure, enum role role)
 {
-	return json_measure(design_share(&survey->design, effect->subject.functions[0], measure,
-					 role, effect->from, effect->to));
+	return json_measure(effect_share_by(effect, &survey->design, measure, role));
 }
 
 static json_t *row_to_json(const struct survey *survey, const struct row *row)

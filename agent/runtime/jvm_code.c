@@ -1,6 +1,5 @@
 #include "agent/runtime/jvm_code.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -39,14 +38,9 @@ static size_t count_of(const char *text, char separator)
 	return count;
 }
 
-/* strtoul would take most of the time of reading an entry. Stops after eight digits. */
 static uint32_t take_hex(char **at)
 {
-	uint32_t number = 0;
-
-	for (int digits = 0; digits < 8 && isxdigit((unsigned char)**at); digits++, ++*at)
-		number = number << 4 | hex_digit(**at);
-	return number;
+	return (uint32_t)hex_take(at, 2 * sizeof(uint32_t));
 }
 
 static bool parse_parts(struct memo *memo, struct jvm_code *code, char *rest)

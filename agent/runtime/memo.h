@@ -34,6 +34,7 @@ struct memo {
 	LIST(void *) values;
 };
 
+/* Until then, what the others return stays valid. */
 void memo_clear(struct memo *memo);
 size_t memo_bytes(const struct memo *memo);
 

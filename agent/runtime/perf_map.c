@@ -1,6 +1,5 @@
 #include "agent/runtime/perf_map.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -204,8 +203,7 @@ static bool read_hex(char **at, uint64_t *out)
 {
 	char *digit = *at + 2 * ((*at)[0] == '0' && (*at)[1] == 'x'), *first = digit;
 
-	for (*out = 0; isxdigit((unsigned char)*digit) && digit - first < 16; digit++)
-		*out = *out << 4 | hex_digit(*digit);
+	*out = hex_take(&digit, 2 * sizeof(*out));
 	*at = digit + 1;
 	return digit > first && *digit == ' ';
 }

@@ -42,10 +42,7 @@ static double base_cores(const struct survey *survey, const struct trace_side *a
 
 static double share_of(const struct report *report, enum measure measure, enum role role)
 {
-	const struct effect *effect = report->verdict->effect;
-
-	return design_share(&report->survey->design, effect_position(effect).function, measure,
-			    role, effect->from, effect->to);
+	return effect_share_by(report->verdict->effect, &report->survey->design, measure, role);
 }
 
 static void put_measures(json_t *json, const struct report *report, struct service_size size)

@@ -74,5 +74,13 @@ static inline double effect_share(const struct effect *effect, int side)
 	return effect->sides[side].count / effect->sides[side].samples;
 }
 
+/* Of its first function by either measure, as sampled on that side of the design. */
+static inline double effect_share_by(const struct effect *effect, const struct design *design,
+				     enum measure measure, enum role role)
+{
+	return design_share(design, effect->subject.functions[0], measure, role, effect->from,
+			    effect->to);
+}
+
 /* Whether the effect is at least min_change, beyond doubt_limit, and without objection. */
 bool effect_holds(const struct effect *effect, double min_change, double doubt_limit);

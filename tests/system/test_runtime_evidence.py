@@ -123,25 +123,20 @@ class Node(EvidenceCase):
         self.assertGreater(called, 0.9)
         self.assertLess(namesake, 0.05)
 
-    def test_a_handler_is_not_put_down_to_a_file_of_the_same_name(self):
-        files = {"package.json": "{}", "index.js": "app.get('/', () => spin(1));\n",
-                 "lib/orders/index.js": "exports.limit = 1;\n"}
-        stack = "<anonymous> index.js"
-        own, namesake = self.suspects(
-            files, [("index.js", "1", "2"), ("lib/orders/index.js", "1", "2")],
-            {stack: 5}, {stack: 10})
+    def assert_handler_is_told_from(self, namesake_path, path, variant):
+        files = {"package.json": "{}", path: "app.get('/', () => spin(1));\n",
+                 namesake_path: "export const limit = 1;\n"}
+        stack = f"<anonymous> {variant}"
+        own, namesake = self.suspects(files, [(path, "1", "2"), (namesake_path, "1", "2")],
+                                      {stack: 5}, {stack: 10})
         self.assertGreater(own, 0.5)
         self.assertLess(namesake, 0.15)
 
+    def test_a_handler_is_not_put_down_to_a_file_of_the_same_name(self):
+        self.assert_handler_is_told_from("lib/orders/index.js", "index.js", "index.js")
+
     def test_nor_to_typescript_of_the_same_name(self):
-        files = {"package.json": "{}", "src/index.ts": "app.get('/', () => spin(1));\n",
-                 "src/models/index.ts": "export const limit = 1;\n"}
-        stack = "<anonymous> dist/index.js"
-        own, namesake = self.suspects(
-            files, [("src/index.ts", "1", "2"), ("src/models/index.ts", "1", "2")],
-            {stack: 5}, {stack: 10})
-        self.assertGreater(own, 0.5)
-        self.assertLess(namesake, 0.15)
+        self.assert_handler_is_told_from("src/models/index.ts", "src/index.ts", "dist/index.js")
 
     def test_a_named_value_points_to_the_function_around_it(self):
         files = {"routes.js": "function routes(app) { const list = () => spin(1); app.get(list) }\n"

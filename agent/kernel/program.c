@@ -150,9 +150,11 @@ void program_set_policy(struct program *program, pid_t pid, const struct policy 
 	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.policies), &pid, policy, BPF_ANY);
 }
 
-void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout)
+void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout,
+			bool is_guess)
 {
-	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.pythons), &pid, layout, BPF_ANY);
+	bpf_map_update_elem(bpf_map__fd(program->bpf->maps.pythons), &pid, layout,
+			    is_guess ? BPF_NOEXIST : BPF_ANY);
 }
 
 __u64 *program_known_codes(struct program *program)

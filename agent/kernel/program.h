@@ -36,8 +36,12 @@ int program_set_cgroup(struct program *program, int cgroup_fd);
 int program_tick_fd(const struct program *program);
 void program_set_weight(struct program *program, int64_t weight_ns);
 void program_set_policy(struct program *program, pid_t pid, const struct policy *policy);
-/* Takes effect with POLICY_PYTHON, and while the process has no policy. */
-void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout);
+/*
+ * Takes effect with POLICY_PYTHON, and while the process or a child of it has no policy. A guess
+ * replaces nothing.
+ */
+void program_set_python(struct program *program, pid_t pid, const struct python_layout *layout,
+			bool is_guess);
 /* The table of PYTHON_KNOWN_CODES keys, which BPF reads at any time. */
 __u64 *program_known_codes(struct program *program);
 /* The processes with POLICY_EXCLUDE are sampled again, as ones that have no policy. */

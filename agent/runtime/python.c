@@ -46,9 +46,10 @@ static bool recognise(struct image *image, struct runtime_build *build)
 	return true;
 }
 
-static void prepare(const struct runtime_build *build, struct program *program, pid_t pid)
+static void prepare(const struct runtime_build *build, struct program *program, pid_t pid,
+		    bool is_guess)
 {
-	program_set_python(program, pid, build->layout);
+	program_set_python(program, pid, build->layout, is_guess);
 }
 
 struct splice {

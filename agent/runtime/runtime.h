@@ -37,8 +37,10 @@ struct runtime {
 	/* Whether the binary is this runtime. Leaves build->layout NULL for a version it cannot
 	 * read. */
 	bool (*recognise)(struct image *image, struct runtime_build *build);
-	/* Tells BPF what it needs to know of a process. May be NULL. */
-	void (*prepare)(const struct runtime_build *build, struct program *program, pid_t pid);
+	/* Tells BPF what it needs to know of a process, or guesses it for its children. May be
+	 * NULL. */
+	void (*prepare)(const struct runtime_build *build, struct program *program, pid_t pid,
+			bool is_guess);
 	void (*name_frames)(struct stack_edit *edit);
 	uint32_t policy_flags;
 	bool has_perf_map;

@@ -77,6 +77,10 @@ bool runtimes_note_mapping(struct runtimes *runtimes, struct instance **instance
 	if (is_new) {
 		*instance = instance_new(runtimes, image, task, parent);
 		runtimes_prepare(runtimes, *instance, task.pid);
+		/* The parent may start more of them, which can be sampled before they are known. */
+		if (parent && image->build.layout && image->build.runtime->prepare)
+			image->build.runtime->prepare(&image->build, runtimes->program, parent,
+						      true);
 	}
 	/* A runtime may remove its map as it ends, which can be before its samples are read. */
 	if (*instance && (*instance)->perf_map)
@@ -91,7 +95,7 @@ uint32_t runtimes_prepare(struct runtimes *runtimes, const struct instance *inst
 	if (!build || !build->layout)
 		return 0;
 	if (build->runtime->prepare)
-		build->runtime->prepare(build, runtimes->program, pid);
+		build->runtime->prepare(build, runtimes->program, pid, false);
 	return build->runtime->policy_flags;
 }
 

@@ -127,6 +127,10 @@ class Layouts(Case):
 
 @needs_root
 class Stacks(RuntimeCase):
+    def agent(self, *arguments, **options):
+        """A new process lacks names until the agent has had a turn, so other work must wait."""
+        return super().agent(*arguments, prefix=("nice", "-n", "-15"), **options)
+
     def run_subject(self, *command):
         """Unnamed, since naming an interpreter's own functions takes longer than sampling it."""
         return self.sample(self.hold(*command))
